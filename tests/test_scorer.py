@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qeserve import InputError, ProviderError, Scorer
-from qeserve.graph import installed_providers
 from qeserve.manifest import Scale
+from qeserve.session import installed_providers
 from toy import toy_bundle
 
 texts = st.text(max_size=60) | st.sampled_from(

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 import orjson
+from platformdirs import user_cache_path
 from pydantic import ValidationError
 
 from qeserve.errors import BundleError, InputError
@@ -15,6 +16,8 @@ from qeserve.manifest import FORMAT_VERSION, Manifest
 
 DEFAULT_MODEL = "fast"
 MANIFEST_FILE = "manifest.json"
+# A bundle that has this file may be shipped without its tables.
+BASE_FILE = "base.json"
 
 _PACKAGE = Path(__file__).parent
 # A wheel holds the shipped bundles inside the package, a checkout at its top.
@@ -37,21 +40,41 @@ class Bundle:
     @classmethod
     def load(cls, model: str | os.PathLike[str]) -> Self:
         """Read the shipped bundle of this name, or the bundle in this folder."""
-        folder = _locate(model)
+        folder = find(model)
+        if (folder / BASE_FILE).exists():
+            manifest = cls.read(folder, tables=False).manifest
+            if not any((folder / table).exists() for table in manifest.tables):
+                folder = cache_folder(manifest)
+                if not folder.exists():
+                    raise BundleError(
+                        f"the base weights of {manifest.name} are not in {folder.parent}: "
+                        f"run `qeserve pull {os.fspath(model)}` once"
+                    )
+        return cls.read(folder)
+
+    @classmethod
+    def read(cls, folder: Path, *, tables: bool = True) -> Self:
+        """Without its tables, a bundle is what `qeserve pull` starts from."""
         try:
             manifest = _parse((folder / MANIFEST_FILE).read_bytes())
-            bundle = cls.seal(
-                manifest, {name: (folder / name).read_bytes() for name in manifest.files}
-            )
-            for name, digest in manifest.files.items():
-                if bundle.manifest.files[name] != digest:
-                    raise BundleError(f"{name} is damaged: its SHA-256 is not the manifest's")
+            names = [name for name in manifest.files if tables or name not in manifest.tables]
+            bundle = cls(manifest, {name: (folder / name).read_bytes() for name in names})
+            bundle.check()
         except OSError as error:
             reason = f"cannot read {Path(error.filename).name}: {error.strerror}"
             raise BundleError(f"bundle {folder}: {reason}") from None
         except BundleError as error:
             raise BundleError(f"bundle {folder}: {error}") from None
         return bundle
+
+    def check(self) -> None:
+        for name, content in self.files.items():
+            if hashlib.sha256(content).hexdigest() != self.manifest.files[name]:
+                raise BundleError(f"{name} is damaged: its SHA-256 is not the manifest's")
+
+    def without_tables(self) -> "Bundle":
+        kept = self.files.keys() - set(self.manifest.tables)
+        return Bundle(self.manifest, {name: self.files[name] for name in kept})
 
     def save(self, folder: Path, *, overwrite: bool = False) -> None:
         """Write the folder whole or not at all."""
@@ -82,7 +105,13 @@ def check_destination(folder: Path, *, overwrite: bool) -> None:
         raise InputError(f"{folder} holds {min(others)}, which is no part of its bundle: move it")
 
 
-def _locate(model: str | os.PathLike[str]) -> Path:
+def cache_folder(manifest: Manifest) -> Path:
+    """Where `qeserve pull` puts this model. Each version of a model has a folder of its own."""
+    root = os.environ.get("QESERVE_CACHE") or user_cache_path("qeserve")
+    return Path(root).expanduser().resolve() / manifest.fingerprint
+
+
+def find(model: str | os.PathLike[str]) -> Path:
     shipped = sorted(path.parent.name for path in SHIPPED.glob(f"*/{MANIFEST_FILE}"))
     if isinstance(model, str) and model in shipped:
         return SHIPPED / model

@@ -84,6 +84,16 @@ class Reference(Record):
     score: float
 
 
+class Base(Record):
+    """The public weights that a bundle's tables are made from: the contents of base.json."""
+
+    repository: str
+    revision: str
+    file: FileName = "model.safetensors"
+    size: int
+    sha256: str
+
+
 class Manifest(Record):
     format_version: int = FORMAT_VERSION
     name: str = Field(min_length=1)
@@ -93,6 +103,8 @@ class Manifest(Record):
     translation: Side
     # A pair with more pieces than this on a side is scored in aligned windows.
     window: int | None = Field(default=None, ge=2)
+    # About how many times as long as `fast` the model takes. Its batches are that much smaller.
+    cost: int = Field(default=1, ge=1)
     # Files that hold the graph's frozen tables, as ONNX external data.
     tables: list[FileName] = []
     files: dict[FileName, str] = {}

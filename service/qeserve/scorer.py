@@ -3,16 +3,18 @@
 import math
 import os
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import islice
 
 from qeserve.bundle import DEFAULT_MODEL, Bundle
 from qeserve.cpus import available_cpus
 from qeserve.errors import BundleError, InputError, ProviderError, one_line
 from qeserve.flags import find_flags
-from qeserve.graph import Graph, installed_providers
+from qeserve.graph import Graph
 from qeserve.options import Options
 from qeserve.reader import read
 from qeserve.results import Flag, Result
+from qeserve.session import installed_providers
 from qeserve.tokenizer import Tokenizer
 
 TOLERANCE = 1e-4
@@ -38,7 +40,12 @@ class Scorer:
         except Exception as error:  # gzip, UTF-8 and `tokenizers` each have their own
             name = self.manifest.name
             raise BundleError(f"bundle {name} has a bad vocabulary: {one_line(error)}") from None
-        self._start(bundle, provider.lower(), threads or available_cpus())
+        provider, threads = provider.lower(), threads or available_cpus()
+        if provider == "auto" and "cuda" in installed_providers():
+            with suppress(ProviderError):
+                self._start(bundle, "cuda", threads)
+                return
+        self._start(bundle, "cpu" if provider == "auto" else provider, threads)
 
     def score(
         self,
@@ -87,12 +94,6 @@ class Scorer:
 
     def _start(self, bundle: Bundle, provider: str, threads: int) -> None:
         """Open the graph, and accept the provider only if it gives the scores that Keras gave."""
-        if provider == "auto":
-            try:
-                best = "cuda" if "cuda" in installed_providers() else "cpu"
-                return self._start(bundle, best, threads)
-            except ProviderError:
-                provider = "cpu"
         self.graph = Graph(bundle, provider, threads)
         references = self.manifest.references
         kind = BundleError if provider == "cpu" else ProviderError
@@ -104,7 +105,6 @@ class Scorer:
         for result, reference in zip(results, references, strict=True):
             if abs(result.score - reference.score) > TOLERANCE:
                 raise kind(f"{failure}: it gives {result.score} for {reference.score}")
-        return None
 
 
 def _check_pair(numbered: tuple[int, object]) -> tuple[str, str]:

@@ -79,6 +79,17 @@ def test_batches_grow_while_the_model_is_busy(server):
     assert server.metric("qeserve_batch_size_count") - before < 120
 
 
+def test_a_busy_model_neither_holds_up_nor_shuts_out_another(toy, tmp_path):
+    toy_bundle("slower", work=100).save(slower := tmp_path / "slower")
+    body = pairs_body(*[PAIR] * 2_000, model="slower", explain=False)
+    with Server("--model", toy, "--model", slower, "--max-requests", 4) as server, ExitStack() as s:
+        waiting = [s.enter_context(server.send(body)) for _ in range(3)]
+        wait_for(lambda: server.metric("qeserve_queue_depth") > 4_000)
+        assert "for this model" in server.score(PAIR, model="slower").json()["detail"]
+        assert all(server.score(PAIR).is_success for _ in range(5))
+        assert not select.select(waiting, [], [], 0)[0]
+
+
 def test_stalled_clients_lose_their_places(toy):
     def refusal(*pairs):
         # By its answers to these, the event loop has taken in what was sent before them.

@@ -15,7 +15,8 @@ from qeserve.results import Flag, Result
 from qeserve.scorer import Scorer
 from qeserve.terminal import progress_bar, say
 
-_BLOCK_ROWS, _BLOCK_CHARACTERS = 1024, 2**19
+# A costly model gets smaller blocks, so that all cores have work and a stop comes soon.
+_BLOCK_ROWS, _BLOCK_CHARACTERS, _MOST_DIVIDED = 1024, 2**19, 64
 
 
 @dataclass
@@ -57,16 +58,17 @@ class Job:
                 target_language=self.options.target_language or target,
             )
 
+        divisor = min(self.scorer.manifest.cost, _MOST_DIVIDED)
         while True:
             block, pairs, options, characters = [], [], [], 0
-            for row in islice(rows, _BLOCK_ROWS):
+            for row in islice(rows, _BLOCK_ROWS // divisor):
                 block.append(row)
                 if row.pair:
                     pairs.append(row.pair)
                     options.append(options_for(row.languages))
                     characters += len(row.pair[0]) + len(row.pair[1])
                 characters += len(row.raw)
-                if characters > _BLOCK_CHARACTERS:
+                if characters > _BLOCK_CHARACTERS // divisor:
                     break
             if not block:
                 return

@@ -33,22 +33,13 @@ class Output:
 
     def format_for(self, table: Table, source: Path) -> str:
         """By the output's extension, and else the input's format wherever that can be."""
-        named = FORMATS.get(format_of(self.path)) if self.path else None
-        if self.path and format_of(self.path) == format_of(source) and table.format != "lines":
-            named = table.format  # a .csv that holds tabs stays as it is
-        own = table.format if table.format in TEXT_FORMATS else "tsv"
-        if self.path and table.format in LOCALISATION:
-            own = table.format
-        kind = named or ("jsonl" if self.explain else own)
+        named = self._named_format(table, source)
         if self.score_only:
-            if (
-                self.explain
-                or self.only_accepted
-                or kind not in (*TEXT_FORMATS, own)
-                or (named in LOCALISATION)
-            ):
+            if self.explain or self.only_accepted or named not in (None, *TEXT_FORMATS):
                 raise InputError("--score-only writes one number for each pair, as plain text")
             return "scores"
+        keeps_format = table.format in TEXT_FORMATS or (self.path and table.format in LOCALISATION)
+        kind = named or ("jsonl" if self.explain else table.format if keeps_format else "tsv")
         if self.explain and kind != "jsonl":
             raise InputError("--explain needs JSON Lines: name the output .jsonl")
         if kind in LOCALISATION and kind != table.format:
@@ -56,6 +47,13 @@ class Output:
         if kind in LOCALISATION and self.only_accepted:
             raise InputError("--only-accepted would drop units from a file that must re-import")
         return kind
+
+    def _named_format(self, table: Table, source: Path) -> str | None:
+        if self.path is None:
+            return None
+        if format_of(self.path) == format_of(source) and table.format != "lines":
+            return table.format  # a .csv that holds tabs stays as it is
+        return FORMATS.get(format_of(self.path))
 
     def open(self, kind: str, table: Table, source: Path, destination: Destination) -> Writer:
         if kind in LOCALISATION:

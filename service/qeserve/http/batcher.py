@@ -21,6 +21,8 @@ from qeserve.scorer import Scorer
 _INLINE_SECONDS = 0.003
 # The fixed cost of a batch, in tokens.
 _BATCH_OVERHEAD = 128
+# A costly model gets smaller batches, though not so small that it runs slower.
+_MOST_DIVIDED = 8
 
 
 @dataclass(slots=True, eq=False)
@@ -40,12 +42,13 @@ class Batcher:
 
     def __init__(self, scorer: Scorer, budget: int) -> None:
         self.scorer = scorer
-        self.queued = 0
-        self._budget = budget
+        # Pairs that wait, and requests that wait or run.
+        self.queued = self.jobs = 0
+        self._budget = max(budget // min(scorer.manifest.cost, _MOST_DIVIDED), 1)
         self._queues: dict[int, deque[_Job]] = {}
         self._thread = ThreadPoolExecutor(1)
         self._task: asyncio.Task[None] | None = None
-        self._seconds_a_token = _INLINE_SECONDS / _BATCH_OVERHEAD
+        self._seconds_a_token = _INLINE_SECONDS / _BATCH_OVERHEAD * scorer.manifest.cost
         self._metrics = metrics.ModelMetrics(scorer.manifest)
 
     def submit(
@@ -57,15 +60,20 @@ class Batcher:
         """`deliver` gets the results in order, a part at a time. Cancel to drop what is left."""
         loop = asyncio.get_running_loop()
         job = _Job(pairs, options, deliver, loop.create_future())
-        job.done.add_done_callback(lambda _: self._advance(job, len(pairs)))
+        job.done.add_done_callback(lambda _: self._finish(job))
         size = _size_class(
             sum(len(source) + len(translation) + 20 for source, translation in pairs)
         )
         self._queues.setdefault(size, deque()).append(job)
         self.queued += len(pairs)
+        self.jobs += 1
         if self._task is None or self._task.done():
             self._task = loop.create_task(self._work())
         return job.done
+
+    def _finish(self, job: _Job) -> None:
+        self._advance(job, len(job.pairs))
+        self.jobs -= 1
 
     def _advance(self, job: _Job, taken: int) -> None:
         self.queued -= taken - job.taken

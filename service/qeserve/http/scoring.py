@@ -86,6 +86,9 @@ class Scoring:
             raise field_problem("threshold", str(error)) from None
         if not has_room(batcher.queued, len(pairs), self._settings.max_queued_pairs):
             raise busy("queued pairs")
+        # A slow model's callers must not take every place from those of the others.
+        if len(self._settings.model) > 1 and batcher.jobs >= self._settings.max_requests * 0.75:
+            raise busy("requests for this model")
 
         parts: list[bytes] = []
         ids = (pair.get("id") for pair in pairs)

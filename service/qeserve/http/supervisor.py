@@ -151,7 +151,7 @@ class _Supervisor:
 
 
 def _with_counts(settings: Settings) -> Settings:
-    from qeserve.graph import installed_providers
+    from qeserve.session import installed_providers
 
     cpus = available_cpus()
     cuda = settings.provider.lower() in ("auto", "cuda") and "cuda" in installed_providers()
