@@ -9,9 +9,11 @@ import tensorflow as tf
 from keras import layers, ops
 from numpy.typing import NDArray
 
+from qeserve.graph import INPUTS
 from qeserve_export.layers import AttentionLayer, MaskEnding, PaddingMask, Tensor, register
 
-SIDES = ("source", "translation")
+# These are trained, and not served.
+TEACHING_OUTPUTS = ("hter", "translation_doubt")
 # Of a meaning vector. It makes its numbers about as large as the other features.
 _LENGTH = 4.0
 # Keep the logarithms of the counts finite. A piece always repeats itself once.
@@ -33,6 +35,10 @@ class Settings:
     dropout: float = 0.2
 
 
+def as_meaning(vectors: Tensor) -> Tensor:
+    return vectors * (_LENGTH / tf.sqrt(tf.reduce_sum(vectors * vectors, 2, keepdims=True)))
+
+
 @register
 class PieceTable(layers.Layer):
     """Frozen vectors at 4 bits a number, two to a byte: meaning, and form."""
@@ -50,8 +56,7 @@ class PieceTable(layers.Layer):
         sizes = [self.meaning_bytes, self.width - self.meaning_bytes] * 2
         parts = tf.split(tf.concat([high, packed - high * 16], 2) - 7.5, sizes, 2)
         meaning, form = tf.concat(parts[::2], 2), tf.concat(parts[1::2], 2)
-        length = tf.sqrt(tf.reduce_sum(meaning * meaning, 2, keepdims=True))
-        return meaning * (_LENGTH / length), form * 0.12
+        return as_meaning(meaning), form * 0.12
 
     def get_config(self) -> dict[str, Any]:
         own = {"pieces": self.pieces, "width": self.width, "meaning_bytes": self.meaning_bytes}
@@ -63,6 +68,7 @@ class Alignment(MaskEnding):
     """Each side's input to its encoder, then each side's soft links to the other.
 
     A piece's input is its vectors, how they differ from its match's, and how good that match is.
+    It takes both sides' ids, their meanings and, if there are any, their forms.
     """
 
     def build(self, input_shape: Any) -> None:
@@ -106,7 +112,7 @@ class Alignment(MaskEnding):
             ]
             difference = vectors[own] - tf.matmul(link, vectors[other])
             scaled = tf.concat(numbers, 2) * _GAINS + _OFFSETS
-            features.append(tf.concat([vectors[own], forms[own], difference, scaled], 2))
+            features.append(tf.concat([vectors[own], *forms[own::2], difference, scaled], 2))
         return [*features, *links]
 
 
@@ -115,15 +121,18 @@ def _turned(x: Tensor) -> Tensor:
 
 
 def aligned(settings: Settings, table: NDArray[np.uint8]) -> keras.Model:
-    """Beside the served outputs it has `hter` and `translation_doubt`, which only teach it."""
-    ids = [keras.Input((None,), dtype="int32", name=side) for side in SIDES]
+    ids = [keras.Input((None,), dtype="int32", name=side) for side in INPUTS]
     lookup = PieceTable(len(table), table.shape[1], settings.meaning_bytes, name="pieces")
     lookup.table.assign(table)
     meanings, forms = zip(*map(lookup, ids), strict=True)
-    alignments = Alignment(name="alignment")([*ids, *meanings, *forms])
+    return keras.Model(ids, judge(ids, [*meanings, *forms], settings), name="aligned")
 
+
+def judge(ids: list[Tensor], vectors: list[Tensor], settings: Settings) -> dict[str, Tensor]:
+    """All outputs, from what `Alignment` takes."""
+    alignments = Alignment(name="alignment")([*ids, *vectors])
     links, masks, states = alignments[2:], [PaddingMask()(side) for side in ids], []
-    for n, side in enumerate(SIDES):
+    for n, side in enumerate(INPUTS):
         x = layers.Dense(settings.projection, "relu", name=f"{side}_projection")(alignments[n])
         x = layers.Dropout(settings.dropout)(x)
         lstm = layers.LSTM(settings.units, return_sequences=True, name="lstm")
@@ -131,7 +140,7 @@ def aligned(settings: Settings, table: NDArray[np.uint8]) -> keras.Model:
         states.append(layers.Dropout(settings.dropout)(x))  # (batch, pieces, 2 units)
 
     outputs, compared, pooled = {}, {}, []
-    for n, side in enumerate(SIDES):
+    for n, side in enumerate(INPUTS):
         # Each piece meets its match again, now that both have read their sentences.
         match = ops.matmul(
             links[n], layers.Dense(settings.compared, name=f"{side}_match")(states[1 - n])
@@ -151,4 +160,4 @@ def aligned(settings: Settings, table: NDArray[np.uint8]) -> keras.Model:
         local = layers.Dense(1, name=f"{name}_head")(compared[name.split("_")[0]])
         overall = layers.Dense(1, name=f"{name}_level")(pair)  # (batch, 1)
         outputs[name] = ops.sigmoid(ops.squeeze(local, 2) + overall)
-    return keras.Model(ids, outputs, name="aligned")
+    return outputs

@@ -1,15 +1,18 @@
 """From a Keras model to a checked bundle."""
 
+import io
 import random
 
 import keras
+import numpy as np
 
-from qeserve.bundle import Bundle
+from qeserve.base import ADAPTERS_FILE, Adapters
+from qeserve.bundle import BASE_FILE, Bundle
 from qeserve.graph import Graph
-from qeserve.manifest import CARD_FILE, GRAPH_FILE, Manifest, Reference
+from qeserve.manifest import CARD_FILE, GRAPH_FILE, Base, Manifest, Reference
 from qeserve.reader import Run, read
 from qeserve.tokenizer import Tokenizer
-from qeserve_export.conversion import convert, keras_runner, serialize
+from qeserve_export.conversion import graph_files, keras_runner
 from qeserve_export.parity import check_parity
 
 
@@ -17,7 +20,7 @@ def make_bundle(
     model: keras.Model, manifest: Manifest, files: dict[str, bytes], origin: str
 ) -> Bundle:
     """Convert and check a model. `files` holds its vocabularies, and `origin` is for its card."""
-    graph = serialize(convert(model))
+    graph = graph_files(model)
     manifest = manifest.model_copy(update={"tables": sorted(graph.keys() - {GRAPH_FILE})})
     files = files | graph
     tokenizer, run = Tokenizer(manifest, files), keras_runner(model)
@@ -26,6 +29,12 @@ def make_bundle(
     gap = check_parity(run, served.run, manifest, sizes)
     manifest = manifest.model_copy(update={"references": _references(run, tokenizer, manifest)})
     return Bundle.seal(manifest, files | {CARD_FILE: _card(manifest, origin, gap).encode()})
+
+
+def base_files(base: Base, adapters: Adapters) -> dict[str, bytes]:
+    """What `qeserve pull` needs to make the tables of a model's BERT again."""
+    np.savez(saved := io.BytesIO(), allow_pickle=False, **adapters)
+    return {BASE_FILE: base.model_dump_json(indent=2).encode(), ADAPTERS_FILE: saved.getvalue()}
 
 
 def _references(run: Run, tokenizer: Tokenizer, manifest: Manifest) -> list[Reference]:

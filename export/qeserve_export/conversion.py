@@ -11,11 +11,15 @@ import onnx
 import tensorflow as tf
 import tf2onnx
 
+from qeserve.base import table_file
 from qeserve.errors import InputError
-from qeserve.graph import ERROR_OUTPUTS, INPUTS, OUTPUTS
+from qeserve.graph import INPUTS
 from qeserve.manifest import GRAPH_FILE
 from qeserve.pieces import Floats, Ids
+from qeserve.session import Session
 from qeserve_export import fusion
+from qeserve_export.aligned import TEACHING_OUTPUTS
+from qeserve_export.bert import Bert
 from qeserve_export.layers import Tensor
 
 OPSET = 17
@@ -26,7 +30,7 @@ def trace(model: keras.Model) -> Any:
 
     def forward(source: Tensor, translation: Tensor) -> dict[str, Tensor]:
         outputs = model([source, translation], training=False)
-        return {name: outputs[name] for name in (*OUTPUTS, *ERROR_OUTPUTS) if name in outputs}
+        return {name: value for name, value in outputs.items() if name not in TEACHING_OUTPUTS}
 
     signature = [
         tf.TensorSpec(tensor.shape, tf.int32, name)
@@ -39,6 +43,17 @@ def keras_runner(model: keras.Model) -> Callable[[Ids, Ids], dict[str, Floats]]:
     """What `Graph.run` does, done by Keras."""
     function = trace(model)
     return lambda *ids: {name: value.numpy() for name, value in function(*ids).items()}
+
+
+def onnx_runner(model: keras.Model) -> Callable[[Ids, Ids], dict[str, Floats]]:
+    """The same done by onnxruntime, on one thread."""
+    files = graph_files(model)
+    return Session(files, sorted(files.keys() - {GRAPH_FILE}), "cpu", threads=1).run
+
+
+def graph_files(model: keras.Model) -> dict[str, bytes]:
+    tables = {file: table.numpy().tobytes() for file, table in _base_tables(model).items()}
+    return serialize(convert(model)) | tables
 
 
 def convert(model: keras.Model, *, fuse: bool = True) -> onnx.ModelProto:
@@ -59,7 +74,31 @@ def convert(model: keras.Model, *, fuse: bool = True) -> onnx.ModelProto:
         cause = errors.buffer[0].getMessage().partition("\n")[0].partition(" (fct=")[0]
         raise InputError(f"tf2onnx cannot convert this model: {cause}")
     fusion.fuse(graph)
+    _refer_to_tables(graph, function, _base_tables(model))
     return graph
+
+
+def _base_tables(model: keras.Model) -> dict[str, Tensor]:
+    """The weights of any BERT in the model, by the name of the file that each gets."""
+    berts = (layer for layer in model.layers if isinstance(layer, Bert))
+    return {table_file(name): table for bert in berts for name, table in bert.tables.items()}
+
+
+def _refer_to_tables(graph: onnx.ModelProto, function: Any, tables: dict[str, Tensor]) -> None:
+    """tf2onnx takes a captured table for an input, and so never copies it. Name its file."""
+    files = {id(table): file for file, table in tables.items()}
+    inputs = {node.name: node for node in graph.graph.input}
+    for table, placeholder in function.get_concrete_function().graph.captures:
+        if id(table) in files and placeholder.name in inputs:
+            node = inputs[placeholder.name]
+            tensor = graph.graph.initializer.add(
+                name=node.name,
+                dims=table.shape,
+                data_type=node.type.tensor_type.elem_type,
+                data_location=onnx.TensorProto.EXTERNAL,
+            )
+            tensor.external_data.add(key="location", value=files[id(table)])
+            graph.graph.input.remove(node)
 
 
 def _dense(layer: keras.layers.Dense, x: Tensor, **_: Any) -> Tensor:
@@ -72,7 +111,7 @@ def serialize(graph: onnx.ModelProto) -> dict[str, bytes]:
     """The graph's files. A quantised table gets its own, which retraining leaves as it is."""
     files: dict[str, bytes] = {}
     for tensor in graph.graph.initializer:
-        if tensor.data_type == onnx.TensorProto.UINT8 and len(tensor.dims) == 2:
+        if tensor.data_type == onnx.TensorProto.UINT8 and len(tensor.dims) == 2 and tensor.raw_data:
             name = f"table{len(files)}.bin"
             files[name] = tensor.raw_data
             onnx.external_data_helper.set_external_data(tensor, name, 0, len(tensor.raw_data))

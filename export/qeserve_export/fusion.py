@@ -1,4 +1,4 @@
-"""Turning any Keras LSTM or GRU into one ONNX node.
+"""Turning any Keras LSTM or GRU, and a BERT's normalisation, into one ONNX node.
 
 tf2onnx converts a masked recurrent layer to a `Loop`, which is many times slower. So while a model
 is traced, each such layer emits a stand-in operation with the ONNX node's inputs and outputs, and
@@ -7,7 +7,7 @@ after conversion the stand-in is given the node's name and attributes.
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -18,6 +18,7 @@ import tensorflow as tf
 from keras import layers
 
 from qeserve.errors import InputError
+from qeserve_export.bert import EPSILON, Bert
 from qeserve_export.layers import Tensor, clipped_sigmoid, hold_last
 
 STAND_IN = "PyFunc"
@@ -43,22 +44,33 @@ _MERGES = {
 
 
 @contextmanager
-def replaced_calls(chosen: Iterable[layers.Layer], call: Callable[..., Any]) -> Iterator[None]:
+def replaced_calls(
+    chosen: Iterable[layers.Layer], call: Callable[..., Any], method: str = "call"
+) -> Iterator[None]:
     """Make these layers run `call(layer, ...)` for a while."""
     chosen = list(chosen)
     for layer in chosen:
-        layer.call = partial(call, layer)
+        setattr(layer, method, partial(call, layer))
     try:
         yield
     finally:
         for layer in chosen:
-            del layer.call
+            delattr(layer, method)
 
 
-def stand_ins(model: keras.Model) -> AbstractContextManager[None]:
-    """Make the model's recurrent layers, however deeply nested, trace as stand-ins."""
-    kinds = (layers.Bidirectional, layers.RNN)
-    return replaced_calls((x for x in model._flatten_layers() if isinstance(x, kinds)), _call)
+@contextmanager
+def stand_ins(model: keras.Model) -> Iterator[None]:
+    """Make the model's recurrent layers and BERTs, however deeply nested, trace as stand-ins."""
+    nested = list(model._flatten_layers())
+    berts = [layer for layer in nested if isinstance(layer, Bert)]
+    with (
+        replaced_calls(
+            (x for x in nested if isinstance(x, layers.Bidirectional | layers.RNN)), _call
+        ),
+        replaced_calls(berts, _layer_norm, "layer_norm"),
+        replaced_calls(berts, _gelu, "gelu"),
+    ):
+        yield
 
 
 def fuse(model: onnx.ModelProto) -> None:
@@ -73,6 +85,23 @@ def fuse(model: onnx.ModelProto) -> None:
     standard = [opset for opset in model.opset_import if not opset.domain]
     del model.opset_import[:]
     model.opset_import.extend(standard)
+
+
+def _stand_in(kind: str, inputs: list[Tensor], attributes: dict[str, Any], outputs: int) -> Any:
+    token = json.dumps([kind, attributes])
+    return tf.raw_ops.PyFunc(input=inputs, token=token, Tout=[tf.float32] * outputs)
+
+
+def _layer_norm(_: Bert, x: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
+    [normal] = _stand_in("LayerNormalization", [x, gain, bias], {"epsilon": EPSILON}, 1)
+    return tf.ensure_shape(normal, x.shape)
+
+
+def _gelu(_: Bert, x: Tensor) -> Tensor:
+    """onnxruntime knows GELU by these very steps, which TensorFlow would rearrange."""
+    [scaled] = _stand_in("Div", [x, tf.constant(2**0.5)], {}, 1)
+    [doubled] = _stand_in("Mul", [x, tf.math.erf(scaled) + 1], {}, 1)
+    return tf.ensure_shape(doubled, x.shape) * 0.5
 
 
 def _call(
@@ -97,11 +126,8 @@ def _call(
     weights = [np.stack(parts) for parts in zip(*map(_weights, directions), strict=True)]
     count = 2 if kind == "LSTM" else 1  # states in each direction
     starts = [tf.stack(initial_state[n::count]) for n in range(count)] if initial_state else []
-    steps, *finals = tf.raw_ops.PyFunc(
-        input=[tf.transpose(sequences, (1, 0, 2)), *weights, lengths, *starts],
-        token=json.dumps([kind, attributes]),
-        Tout=[tf.float32] * (1 + count),
-    )
+    inputs = [tf.transpose(sequences, (1, 0, 2)), *weights, lengths, *starts]
+    steps, *finals = _stand_in(kind, inputs, attributes, 1 + count)
     # Stated as operations, since tf2onnx infers every shape anew.
     steps = tf.ensure_shape(steps, (sequences.shape[1], len(directions), batch, first.units))
     finals = [tf.ensure_shape(final, (len(directions), batch, first.units)) for final in finals]

@@ -1,11 +1,12 @@
 from random import Random
 
+import numpy as np
 import pytest
 
 from qeserve_training import synthetic
 from qeserve_training.examples import Example
-from qeserve_training.fast import parallel
-from qeserve_training.fast.mixture import GOOD, Mixture
+from qeserve_training.shipped import parallel
+from qeserve_training.shipped.mixture import GOOD, Amounts, Mixture
 
 EXAMPLE = Example(
     "Die Fähre nach Bergen fährt am Sonntag um 14 Uhr nicht ab.",
@@ -43,12 +44,13 @@ def test_spellings_of_one_string_fall_in_one_split():
     )
 
 
-def test_an_epoch_is_repeatable_and_differs_from_the_next(monkeypatch):
-    for name in ("_SENTENCES", "_STRINGS"):
-        monkeypatch.setattr(f"qeserve_training.fast.mixture.{name}", (30, 30))
+def test_made_examples_are_repeatable_and_differ_by_seed():
     texts = {e.translation: {"de": e.source} for e in (EXAMPLE, OTHER)}
     judged = [Example(*EXAMPLE.pair, 0.42, "de-en", hter=0), Example(*OTHER.pair, 0.2, "de-en")]
     mixture = Mixture(judged, judged, [], texts, texts)
-    first, again, second = ([e.pair for e in mixture.epoch(n)] for n in (0, 0, 1))
+    counts = dict.fromkeys(("post_edits", "sentences", "strings"), (30, 30))
+    amounts = Amounts(bio_mqm=0, spoiled=2, invariants=5, paragraphs=5, refrains=3, **counts)
+    made = (mixture.made(amounts, lambda _: np.ones(1), Random(seed)) for seed in (0, 0, 1))
+    first, again, second = ([example.pair for example in examples] for examples in made)
     assert first == again != second
     assert [example.score for example in mixture.judged] == pytest.approx([0.86, 0.86 / 2.1])

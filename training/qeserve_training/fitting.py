@@ -29,8 +29,9 @@ class Schedule:
     averaged_steps: int = 200
     # The share of the rate that is left at the end.
     last_rate: float = 0.1
-    # Training stops after this many epochs without a better dev Pearson.
-    patience: int = 3
+    # Training stops after this many epochs without a better dev Pearson. With None, all epochs
+    # run and the last one counts.
+    patience: int | None = 3
 
     def rate_at(self, epochs_done: float) -> float:
         """A warm-up over a third of an epoch, then a straight fall."""
@@ -55,7 +56,7 @@ def fit(
     history, best = _resume(checkpoint, job, learner)
 
     for epoch in range(len(history), schedule.epochs):
-        if history and epoch - 1 - int(np.argmax(history)) >= schedule.patience:
+        if schedule.patience and history and epoch - np.argmax(history) > schedule.patience:
             break
         random = np.random.default_rng([schedule.seed, epoch])
         batches = make_batches(
@@ -72,13 +73,13 @@ def fit(
         with learner.averaged():
             pearson = mean_pearson(dev, read(learner.run, *dev_pieces, window, "keras"))
             history.append(-math.inf if math.isnan(pearson) else pearson)
-            if history[-1] >= max(history):
+            if schedule.patience is None or history[-1] >= max(history):
                 best = [variable.numpy() for variable in changing_variables(model)]
         say(f"{title}: loss {loss:.4f}, dev Pearson {pearson:.4f}")
         _save(checkpoint, job, history, [*(v.numpy() for v in learner.state), *best])
 
     assign(changing_variables(model), best)
-    return max(history)
+    return max(history) if schedule.patience else history[-1]
 
 
 def _save(checkpoint: Path, job: str, history: list[float], arrays: list[np.ndarray]) -> None:

@@ -8,6 +8,7 @@ import keras
 
 from qeserve.bundle import Bundle
 from qeserve.errors import InputError
+from qeserve.graph import INPUTS
 from qeserve.manifest import Languages, Manifest, Scale, Side
 from qeserve.tokenizer import Tokenizer
 from qeserve.tokens import VISIBLE
@@ -38,7 +39,7 @@ class Start:
 def recurrent_start(architecture: str, cell: str, name: str, train: Dataset) -> Start:
     sides, files, sizes = {}, {}, {}
     length = recurrent.Settings.length if architecture == "encsent" else None
-    for side in aligned.SIDES:
+    for side in INPUTS:
         words = count_words(getattr(example, side) for example in train.examples)
         if len(words) < 4:
             raise InputError(f"the {side} texts repeat too few words to build a vocabulary")

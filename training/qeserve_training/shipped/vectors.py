@@ -16,12 +16,13 @@ import keras
 import numpy as np
 from numpy.typing import NDArray
 
+from qeserve.base import WORDS, derive
 from qeserve.manifest import Side
 from qeserve.pieces import Encoder, Floats
 from qeserve.terminal import progress_bar
 from qeserve.tokens import Tokens
 from qeserve.vocabulary import Vocabulary, pack
-from qeserve_training.fast.labse import Labse, download
+from qeserve_training.shipped.labse import Labse, download
 
 MEANING, FORM = 96, 48
 SIDE = Side(vocabulary="pieces.txt.gz", kind="wordpiece", unknown=100)
@@ -41,6 +42,10 @@ class Inventory:
 
     entries: list[str]
     words: list[list[int]]
+
+    @property
+    def pieces(self) -> list[str]:
+        return self.entries[: len(self.entries) - len(self.words)]
 
 
 def take_inventory(sentences: Iterable[str], terms: Iterable[str]) -> Inventory:
@@ -67,10 +72,10 @@ def take_inventory(sentences: Iterable[str], terms: Iterable[str]) -> Inventory:
 
 def build_table(inventory: Inventory, cache: Path) -> NDArray[np.uint8]:
     """(pieces, bytes), as `PieceTable` reads it. LaBSE's output is kept in `cache` as it comes."""
-    labse = Labse()
-    encoded = _encode(labse, [[piece] for piece in range(_ENCODED)] + inventory.words, cache)
+    encoded = _encode(Labse(), [[piece] for piece in range(_ENCODED)] + inventory.words, cache)
     exact, words = np.split(_unit(_principal(encoded, MEANING, whitening=0.8)), [_ENCODED])
-    embeddings = _unit(labse.embeddings) * np.float32(labse.embeddings.shape[1] ** 0.5)
+    embeddings = _unit(derive(download(), {}, WORDS).astype(np.float32, copy=False))
+    embeddings *= np.float32(embeddings.shape[1] ** 0.5)
     meaning = _unit(_predict(embeddings, exact * np.float32(MEANING**0.5)))
     meaning[:_ENCODED] = _unit(meaning[:_ENCODED] + exact)
     form = _principal(embeddings, FORM, whitening=1.0)

@@ -1,4 +1,4 @@
-"""What one epoch of `fast` is made of. All but MLQE-PE's judgements is drawn anew each time."""
+"""What the shipped models learn from: judgements, and examples that are made anew at each call."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -8,20 +8,34 @@ from statistics import fmean, pstdev
 from qeserve.pieces import Floats
 from qeserve_training import synthetic
 from qeserve_training.examples import Example, by_group
-from qeserve_training.fast.parallel import Parallel
+from qeserve_training.shipped.parallel import Parallel
 
 # Where direct assessments put a translation with nothing wrong in it.
 GOOD, _UNEDITED = 0.9, 0.86
-# Examples in an epoch, as (good, with an error).
-_SENTENCES = (13_000, 13_000)
-_STRINGS = (9_000, 7_000)
-_POST_EDITS = (9_000, 5_000)
-# Of those examples in the loss, beside about 1 for a direct assessment.
-_WEIGHT = 0.4
-_JUDGED = 9_000
-_TERMS, _PHRASES, _REFRAINS = 7_000, 4_000, 400
-_GROSSEST: dict[synthetic.Error, float] = {synthetic.unrelated: 1, synthetic.cut_short: 2}
-_BIO_MQM, _INVARIANTS, _PARAGRAPHS = 4_000, 2_000, 2_200
+# Parallel pairs that are drawn at a time, to be used or to lend their words to errors.
+_POOL = 40_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Amounts:
+    """How many examples of each kind to make. Two numbers are the good ones and the spoiled."""
+
+    bio_mqm: int
+    # MT output from MLQE-PE, made worse.
+    spoiled: int
+    post_edits: tuple[int, int]
+    sentences: tuple[int, int]
+    strings: tuple[int, int]
+    invariants: int
+    paragraphs: int
+    # These come each with a wrong translation on a like subject.
+    terms: int = 0
+    phrases: int = 0
+    refrains: int = 0
+    # In English words, of the sentences that are drawn.
+    longest: int = 1000
+    # Of their word labels in the loss. Post-editors change far more words than these mark.
+    word_weight: float = 1.0
 
 
 @dataclass
@@ -40,46 +54,38 @@ class Mixture:
         terms = (t.values() for english, t in self.strings.items() if len(english.split()) == 1)
         return {text for e in self.judged for text in e.pair}, [t for some in terms for t in some]
 
-    def epoch(self, number: int) -> list[Example]:
-        random = Random(number)
+    def made(
+        self, amounts: Amounts, meaning: Callable[[str], Floats], random: Random
+    ) -> list[Example]:
+        """All but MLQE-PE's judgements. `meaning` gives a text's unit vector."""
         clean = [example for example in self.bio_mqm if example.score >= GOOD]
         # A post-edit teaches the more, the more it changed.
         changed = [edit for edit in self.post_edits if random.random() < edit.hter + 0.15]
         edited = [_good(*e.pair, e.group) for e in (*changed, *clean)]
-        sentences = _draw(self.sentences, 2 * sum(_SENTENCES), random)
-        strings = _draw(self.strings, 2 * sum(_STRINGS), random)
-        others = [
-            *_sample(self.bio_mqm, _BIO_MQM, random),
-            *synthetic.spoil(
-                _sample(self.judged, _JUDGED, random), self.judged, synthetic.GROSS, random
+        sentences = _draw(_at_most(self.sentences, amounts.longest), _POOL, random)
+        strings = _draw(self.strings, _POOL, random)
+        terms = _draw(_at_most(self.strings, 2), amounts.terms, random)
+        phrases = _draw(_at_most(self.sentences | self.strings, 9, 3), amounts.phrases, random)
+        short = _draw(_at_most(self.sentences, 14), 3_000, random)
+        spoiled = _sample(self.judged, amounts.spoiled, random)
+        usual = [
+            *_sample(self.bio_mqm, amounts.bio_mqm, random),
+            *synthetic.spoil(spoiled, self.judged, synthetic.GROSS, random),
+            *_good_and_bad(edited, *amounts.post_edits, random),
+            *_good_and_bad(sentences, *amounts.sentences, random),
+            *_good_and_bad(strings, *amounts.strings, random),
+            *_invariants([*sentences, *edited], amounts.invariants, random),
+            *_paragraphs(
+                [*sentences, *_sample(edited, 20_000, random)], amounts.paragraphs, random
             ),
-            *_good_and_bad(edited, *_POST_EDITS, random),
-            *_good_and_bad(sentences, *_SENTENCES, random),
-            *_good_and_bad(strings, *_STRINGS, random),
-            *_invariants([*sentences, *edited], random),
-            *_paragraphs([*sentences, *_sample(edited, 20_000, random)], random),
         ]
-        return [*self.judged, *_weighted(others, _WEIGHT)]
-
-    def finishing_epoch(self, meaning: Callable[[str], Floats], number: int) -> list[Example]:
-        """More weight on the judgements, and more of the cases that an epoch has few of."""
-        random = Random(f"finishing {number}")
-        others = self.epoch(100 + number)[len(self.judged) :]
-        terms = _draw(_at_most(self.strings, 2), _TERMS, random)
-        phrases = _draw(_at_most(self.sentences | self.strings, 9, 3), _PHRASES, random)
-        sentences = _draw(_at_most(self.sentences, 14), 3_000, random)
-        gross = synthetic.spoil(_sample(self.judged, 4_000, random), self.judged, _GROSSEST, random)
         made = [
-            *(replace(e, weight=0.3) for e in (*_sample(others, len(others) // 3, random), *gross)),
+            *_weighted(usual, 0.4),
             *_weighted(_near_misses(terms, meaning, random), 0.8),
             *_weighted(_near_misses(phrases, meaning, random), 0.5),
-            *_refrains(sentences, random),
+            *_refrains(short, amounts.refrains, random),
         ]
-        # Post-editors change far more words than these examples mark.
-        return [
-            *(replace(example, word_weight=2.0) for example in self.judged),
-            *(replace(example, word_weight=0.25) for example in made),
-        ]
+        return [replace(example, word_weight=amounts.word_weight) for example in made]
 
 
 def _weighted(examples: list[Example], factor: float) -> list[Example]:
@@ -107,11 +113,11 @@ def _near_misses(
     return [*pool, *filter(None, missed)]
 
 
-def _refrains(pool: list[Example], random: Random) -> list[Example]:
+def _refrains(pool: list[Example], count: int, random: Random) -> list[Example]:
     """Paragraphs that rightly repeat themselves, as forms and lists do, and some cut short."""
     groups = list(by_group(pool).values())
     paragraphs = []
-    for group in random.choices(groups, k=_REFRAINS):
+    for group in random.choices(groups, k=count):
         sentences = random.choices(
             random.choices(group, k=random.randint(1, 3)), k=random.randint(2, 12)
         )
@@ -161,10 +167,10 @@ def _good_and_bad(pool: list[Example], good: int, bad: int, random: Random) -> l
     return chosen + synthetic.spoil(chosen[:bad], pool, synthetic.ERRORS, random)
 
 
-def _invariants(pool: list[Example], random: Random) -> list[Example]:
+def _invariants(pool: list[Example], count: int, random: Random) -> list[Example]:
     """Texts that stay as they are, and as a contrast some that were swapped for another."""
     drawn = (synthetic.invariant(example, random) for example in _sample(pool, 30_000, random))
-    texts = [text for text in drawn if text][:_INVARIANTS]
+    texts = [text for text in drawn if text][:count]
     same = [_good(text, text, "same") for text in texts]
     swapped = (
         synthetic.unrelated(a, b, random) for a, b in zip(same[::4], same[1::4], strict=False)
@@ -172,11 +178,11 @@ def _invariants(pool: list[Example], random: Random) -> list[Example]:
     return [*same, *filter(None, swapped)]
 
 
-def _paragraphs(pool: list[Example], random: Random) -> list[Example]:
+def _paragraphs(pool: list[Example], count: int, random: Random) -> list[Example]:
     """A few sentences each: all good, or with some unrelated or left out."""
     groups = [group for group in by_group(pool).values() if len(group) > 20]
     paragraphs = []
-    for group in random.choices(groups, list(map(len, groups)), k=_PARAGRAPHS) if groups else []:
+    for group in random.choices(groups, list(map(len, groups)), k=count) if groups else []:
         sentences = random.sample(group, random.randint(2, 5))
         draw = random.random()
         for n in random.sample(range(len(sentences)), random.randint(1, len(sentences))):

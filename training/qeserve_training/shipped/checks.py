@@ -14,7 +14,7 @@ from qeserve.results import Flag
 from qeserve.scorer import Scorer
 from qeserve.tokens import Tokens
 from qeserve_training.examples import Example, by_group
-from qeserve_training.fast.parallel import Parallel
+from qeserve_training.shipped.parallel import Parallel
 
 Pairs = list[tuple[str, str]]
 # A language is supported if references beat unrelated lines this often, in both directions.
@@ -51,7 +51,7 @@ def ranking(scorer: Scorer, examples: list[Example]) -> dict[str, list[float]]:
     return shares
 
 
-def short_strings(scorer: Scorer, strings: Parallel) -> tuple[int, float]:
+def short_strings(scorer: Scorer, strings: Parallel, step: int = 1) -> tuple[int, float]:
     """Pairs of 1 to 3 words, and how often the right translation beats another of those strings."""
     short = {english: t for english, t in strings.items() if len(english.split()) <= 3}
     random, right, wrong = Random(0), [], []
@@ -66,6 +66,7 @@ def short_strings(scorer: Scorer, strings: Parallel) -> tuple[int, float]:
             if others:
                 right.append((english, translation))
                 wrong.append((english, random.choice(others)))
+    right, wrong = right[::step], wrong[::step]
     return len(right), float(np.mean(scores(scorer, right) > scores(scorer, wrong)))
 
 

@@ -1,0 +1,40 @@
+"""Rebuilds the shipped bundles: `python -m qeserve_training.shipped --help`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from qeserve.bundle import check_destination
+from qeserve_training.shipped import accurate, cards, fast
+from qeserve_training.shipped.corpora import Corpora
+from qeserve_training.shipped.material import Material
+
+
+def main(
+    mlqe_pe: Annotated[Path, typer.Option(help="github.com/sheffieldnlp/mlqe-pe")],
+    bio_mqm: Annotated[Path, typer.Option(help="github.com/amazon-science/bio-mqm-dataset")],
+    tico: Annotated[Path, typer.Option(help="github.com/tico-19/tico-19.github.io")],
+    django: Annotated[Path, typer.Option(help="github.com/django/django, at 5.2")],
+    ntrex: Annotated[Path, typer.Option(help="github.com/MicrosoftTranslator/NTREX")],
+    out: Annotated[Path, typer.Option(help="Gets a folder for each bundle.")],
+    work: Annotated[Path, typer.Option(help="Keeps each stage, to resume.")] = Path("bundles/work"),
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the bundles.")] = False,
+) -> None:
+    """Build the piece vectors, train `accurate` and then `fast`, measure them, write the cards."""
+    for name in ("fast", "accurate"):
+        check_destination(out / name, overwrite=overwrite)
+    corpora = Corpora(mlqe_pe, bio_mqm, tico, django, ntrex)
+    if not (work / "fast").exists():
+        material = Material.gather(corpora, work)
+        teacher, lessons = accurate.train(material, work)
+        teacher.save(work / "accurate", overwrite=True)
+        fast.train(material, lessons, work).save(work / "fast")
+    student = cards.fast(corpora, work)
+    teacher = cards.accurate(corpora, work, student.manifest.languages)
+    student.save(out / "fast", overwrite=overwrite)
+    teacher.without_tables().save(out / "accurate", overwrite=overwrite)
+
+
+if __name__ == "__main__":
+    typer.run(main)
