@@ -25,23 +25,39 @@ def pinned(cores: list[int], *command: object) -> list[str]:
     return ["taskset", "-c", ",".join(map(str, cores)), *map(str, command)]
 
 
-def body(pairs: list[tuple[str, str]]) -> bytes:
-    return json.dumps(
-        {"pairs": [{"source": s, "translation": t} for s, t in pairs]}, ensure_ascii=False
-    ).encode()
+def run_command(*arguments: object, cores: int) -> tuple[float, float]:
+    """The seconds that `qeserve` takes, and the peak memory of its largest process, in MB."""
+    timed = ["/usr/bin/time", "-f", "%e %M", *pinned(CORES[:cores], QESERVE, *arguments)]
+    done = subprocess.run(timed, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    seconds, kilobytes = done.stderr.split()[-2:]
+    return float(seconds), int(kilobytes) / 1000
+
+
+def body(pairs: list[tuple[str, str]], **options: object) -> bytes:
+    objects = [{"source": source, "translation": translation} for source, translation in pairs]
+    return json.dumps({"pairs": objects, **options}, ensure_ascii=False).encode()
 
 
 @dataclass
 class Running:
     url: str
-    process: psutil.Process
+    process: psutil.Popen
     ready_seconds: float = 0
 
-    def ask(self) -> None:
-        request = Request(
-            f"{self.url}/score", body([("a", "b")]), {"Content-Type": "application/json"}
-        )
-        DIRECT.open(request, timeout=60).close()
+    def ask(self, content: bytes = body([("a", "b")])) -> None:
+        request = Request(f"{self.url}/score", content, {"Content-Type": "application/json"})
+        with DIRECT.open(request, timeout=600) as response:
+            response.read()
+
+    def stop(self) -> None:
+        if self.process.poll() is None:
+            family = self.family()
+            self.signal(signal.SIGCONT)
+            self.process.terminate()
+            for left in psutil.wait_procs(family, 5)[1]:
+                left.kill()
 
     def family(self) -> list[psutil.Process]:
         return [self.process, *self.process.children(recursive=True)]
@@ -52,6 +68,10 @@ class Running:
 
     def worker_megabytes(self) -> float:
         return max(child.memory_info().rss for child in self.process.children()) / 1e6
+
+    def worker_peak_megabytes(self) -> float:
+        status = Path(f"/proc/{self.process.children()[0].pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) / 1000
 
 
 @contextmanager
@@ -77,12 +97,7 @@ def serving(peer: str | None, model: object):
                     running.ready_seconds = time.perf_counter() - started
             yield running
         finally:
-            if process.poll() is None:
-                family = running.family()
-                running.signal(signal.SIGCONT)
-                process.terminate()
-                for left in psutil.wait_procs(family, 5)[1]:
-                    left.kill()
+            running.stop()
 
 
 @dataclass

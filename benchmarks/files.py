@@ -1,7 +1,6 @@
 """`qeserve score` beside the Scorer in this process, with its start-up and its memory."""
 
 import os
-import subprocess
 import tempfile
 from itertools import cycle, islice
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from driving import QESERVE, pinned
+from driving import run_command
 from qeserve import Scorer
 from qeserve_training.reports import markdown
 from workload import CORES, median_seconds, sentences
@@ -31,12 +30,8 @@ def main(
             return path
 
         def run(path: Path, cores: int) -> float:
-            """The peak memory of its largest process, in MB."""
-            score = [QESERVE, "score", path, "--model", model, "-o", Path(folder, "out.tsv")]
-            peak = ["/usr/bin/time", "-f", "%M", *pinned(CORES[:cores], *score)]
-            return (
-                int(subprocess.run(peak, capture_output=True, check=True).stderr.split()[-1]) / 1000
-            )
+            out = Path(folder, "out.tsv")
+            return run_command("score", path, "--model", model, "-o", out, cores=cores)[1]
 
         if memory:
             table = [[f"{n:,}", f"{run(corpus(n), 2):.0f} MB"] for n in (100_000, 1_000_000)]

@@ -1,5 +1,6 @@
 """What the benchmarks share: real sentences, the baseline model, and tables."""
 
+import math
 import os
 import random
 import statistics
@@ -10,6 +11,7 @@ from qeserve.bundle import Bundle
 from qeserve.manifest import GRAPH_FILE, Manifest, Side
 from qeserve.vocabulary import pack
 from qeserve_training import mlqe
+from qeserve_training.shipped import parallel
 from qeserve_training.vocabularies import count_words
 
 CACHE = Path("bundles/benchmarks")
@@ -21,6 +23,17 @@ def sentences(checkout: Path) -> list[tuple[str, str]]:
     pairs = [example.pair for example in mlqe.read(checkout, "test")]
     random.Random(0).shuffle(pairs)
     return pairs
+
+
+def news(checkout: Path, *tags: str) -> list[list[tuple[str, str]]]:
+    """NTREX from English into each of these languages, in one shuffled order."""
+    english, references = parallel.ntrex(checkout)
+    order = random.Random(0).sample(range(len(english)), len(english))
+    return [[(english[n], references[tag][n]) for n in order] for tag in tags]
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds >= 1 else f"{seconds * 1000:.{int(seconds < 0.01)}f} ms"
 
 
 def encsent_bundles(checkout: Path) -> tuple[Path, Path]:
@@ -44,14 +57,19 @@ def encsent_bundles(checkout: Path) -> tuple[Path, Path]:
     return fused, stock
 
 
-def median_seconds(jobs: dict, rounds: int = 3) -> dict:
-    """The jobs take turns, so that a slow spell of the machine falls on all alike."""
+def median_seconds(jobs: dict, rounds: int = 3, budget: float = math.inf) -> dict:
+    """The jobs take turns, so that a slow spell of the machine falls on all alike.
+
+    No further round starts once `budget` seconds are spent.
+    """
     times = {name: [] for name in jobs}
     for _ in range(rounds):
         for name, job in jobs.items():
             started = time.perf_counter()
             job()
             times[name].append(time.perf_counter() - started)
+        if sum(map(sum, times.values())) > budget:
+            break
     return {name: statistics.median(values) for name, values in times.items()}
 
 

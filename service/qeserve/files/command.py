@@ -4,9 +4,10 @@ import gc
 import hashlib
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -16,11 +17,14 @@ from qeserve.errors import InputError
 from qeserve.files import arguments
 from qeserve.files.destinations import open_destination
 from qeserve.files.line_aligned import open_systems
-from qeserve.files.readers import open_table
+from qeserve.files.readers import LOCALISATION, open_table
 from qeserve.files.streams import STDIN
 from qeserve.files.table import Layout
 from qeserve.files.writers import TEXT_FORMATS, Output
 from qeserve.options import Options
+
+if TYPE_CHECKING:
+    from qeserve.scorer import Scorer
 
 _Language = Annotated[str | None, typer.Option(help="A BCP 47 tag, for the language flags.")]
 
@@ -67,7 +71,6 @@ def score(
 ) -> None:
     """Score a file. A job that was killed goes on when the same command is run again."""
     from qeserve.files.job import Job
-    from qeserve.scorer import Scorer
 
     inputs = _inputs(file, source, translations or [])
     out = None if out == STDIN else out
@@ -82,7 +85,8 @@ def score(
     opened = open_systems(source, inputs[1:], encoding) if source else open_table(inputs[0], layout)
     with opened as table:
         written = output.format_for(table, inputs[0])
-        scorer = Scorer(model, provider=provider, threads=1)
+        languages = bool(source_language or target_language or table.format in LOCALISATION)
+        scorer = _load(model, provider, languages=languages)
         scorer.manifest.scale.check_threshold(threshold)
         # Only a session on the CPU survives a fork.
         workers = (workers or available_cpus()) if scorer.graph.provider == "cpu" else 1
@@ -97,6 +101,17 @@ def score(
         except BrokenPipeError:
             # The reader has what it wanted. Python would complain again as it flushes at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _load(model: str, provider: str, *, languages: bool) -> "Scorer":
+    """The language identifier unpacks beside the model, and before the workers would each do so."""
+    from qeserve.flags.identification import load_identifier
+    from qeserve.scorer import Scorer
+
+    with ThreadPoolExecutor(1) as beside:
+        if languages:
+            beside.submit(load_identifier)
+        return Scorer(model, provider=provider, threads=1)
 
 
 def _inputs(file: Path | None, source: Path | None, translations: list[Path]) -> list[Path]:

@@ -30,7 +30,7 @@ _LOOKALIKES = [
 
 
 @cache
-def _identifier() -> tuple[Any, dict[str, str]]:
+def load_identifier() -> tuple[Any, dict[str, str]]:
     """Loaded on first use, so that callers who name no language never pay for it."""
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
@@ -41,7 +41,7 @@ def _identifier() -> tuple[Any, dict[str, str]]:
 def is_other_language(text: str, language: str | None, other_side: str) -> bool:
     if language is None:
         return False
-    identifier, languages = _identifier()
+    identifier, languages = load_identifier()
     expected = next((group for group in _LOOKALIKES if language in group), {language})
     if language not in languages.values():
         return False

@@ -30,6 +30,8 @@ from qeserve_training.shipped.mixture import Amounts
 from qeserve_training.shipped.vectors import SIDE
 
 DEPTH, ADAPTED = 5, 4
+# LaBSE has 512 positions, and a pair takes three more than its pieces.
+_MOST_PIECES = 509
 MANIFEST = Manifest(name="accurate", source=SIDE, translation=SIDE, window=128, cost=150)
 
 # Each "epoch" of the first stage is a new share of the data.
@@ -76,7 +78,8 @@ def train(material: Material, work: Path) -> tuple[Bundle, list[Example]]:
     encoder = Bert(partial(derive, labse.download(), adapters), DEPTH)
 
     dev = material.dev[::2]
-    parts = [material.made(_MADE, "top"), judged[ADAPTING.epochs * _JUDGED_A_SHARE :]]
+    made = _fitting(material.made(_MADE, "top"), tokenizer)
+    parts = [made, judged[ADAPTING.epochs * _JUDGED_A_SHARE :]]
     remembered = Remembered(encoder, work / "states")
     for part in (dev, *parts):
         remembered.learn([example.pair for example in part], tokenizer)
@@ -93,7 +96,7 @@ def _adapt(
     material: Material, judged: list[Example], tokenizer: Tokenizer, work: Path
 ) -> keras.Model:
     def share(n: int) -> list[Example]:
-        made = material.made(_MADE_A_SHARE, f"adapting {n}")
+        made = _fitting(material.made(_MADE_A_SHARE, f"adapting {n}"), tokenizer)
         return [*judged[n * _JUDGED_A_SHARE : (n + 1) * _JUDGED_A_SHARE], *made]
 
     keras.utils.set_random_seed(ADAPTING.seed)
@@ -105,3 +108,9 @@ def _adapt(
     model.get_layer("standardising").adapt(states)
     fit(model, tokenizer, share, material.dev[::25], ADAPTING, work / "adapting.npz")
     return model
+
+
+def _fitting(examples: list[Example], tokenizer: Tokenizer) -> list[Example]:
+    source, translation = tokenizer([example.pair for example in examples])
+    sizes = np.diff(source.edges) + np.diff(translation.edges)
+    return [example for example, size in zip(examples, sizes, strict=True) if size <= _MOST_PIECES]

@@ -1,11 +1,12 @@
-"""The shipped model, held to sentences that were written for this test."""
+"""The shipped models, held to sentences that were written for this test."""
 
 from statistics import median
 
 import onnx
 import pytest
 
-from qeserve.bundle import SHIPPED
+from qeserve import Scorer
+from qeserve.bundle import SHIPPED, Bundle, cache_folder
 
 PAIRS = [
     ("The bakery on the corner opens at dawn.", "Die Bäckerei an der Ecke öffnet im Morgengrauen."),
@@ -31,9 +32,26 @@ MatMul Max Min Mul Not ReduceMax ReduceSum Relu Reshape Shape Sigmoid Slice Soft
 Squeeze Sub Tanh Transpose Unsqueeze"""
 
 
+@pytest.fixture(scope="module", params=["fast", "accurate"])
+def scorer(request):
+    manifest = Bundle.read(SHIPPED / request.param, tables=False).manifest
+    if request.param == "accurate" and not cache_folder(manifest).exists():
+        pytest.skip("it needs `qeserve pull accurate`, which downloads 1.9 GB")
+    return Scorer(request.param)
+
+
 @pytest.fixture(scope="module")
-def score(default_scorer):
-    return lambda *pairs: [result.score for result in default_scorer.score(pairs)]
+def score(scorer):
+    return lambda *pairs: [result.score for result in scorer.score(pairs)]
+
+
+def test_a_result_does_not_depend_on_its_batch(scorer):
+    for pair, together in zip(PAIRS, scorer.score(PAIRS), strict=True):
+        [alone] = scorer.score([pair])
+        assert together.score == pytest.approx(alone.score, abs=1e-4)
+        for name in ("attention", "error_probability"):
+            values = [getattr(result.translation, name) for result in (together, alone)]
+            assert values[0] == pytest.approx(values[1], abs=1e-4)
 
 
 @pytest.mark.parametrize("index", range(len(PAIRS)))
@@ -75,7 +93,7 @@ def test_short_strings(score, source, right, wrong):
     assert good > bad + 0.25
 
 
-def test_the_end_of_a_long_text_counts(default_scorer):
+def test_the_end_of_a_long_text_counts(scorer):
     def side(pattern, numbers):
         return " ".join(pattern.format(n + 2) for n in numbers)
 
@@ -83,20 +101,21 @@ def test_the_end_of_a_long_text_counts(default_scorer):
     pattern = "Der Bauer verkaufte {} Schafe auf dem Markt."
     start = side(pattern, range(30))
     endings = (side(pattern, range(30, 40)), "", "Meine Tante spielt abends gern Klavier. " * 10)
-    whole, *others = default_scorer.score([(source, f"{start} {end}") for end in endings])
+    whole, *others = scorer.score([(source, f"{start} {end}") for end in endings])
     assert (whole.flags, whole.score > 0.65) == ([], True)
     assert all(other.score < whole.score - 0.08 for other in others)
 
 
-def test_the_wrong_word_has_the_highest_error_probability(default_scorer):
+def test_the_wrong_word_has_the_highest_error_probability(scorer):
     pair = ("Der Lehrer schreibt einen langen Brief.", "The teacher writes a long potato.")
-    side = default_scorer.score([pair])[0].translation
+    side = scorer.score([pair])[0].translation
     assert max(zip(side.error_probability, side.tokens, strict=True))[1] == "potato"
 
 
-def test_the_bundle_is_small_and_knows_its_languages(default_scorer):
-    assert sum(path.stat().st_size for path in (SHIPPED / "fast").iterdir()) <= 45e6
-    languages = default_scorer.manifest.languages.target
+@pytest.mark.parametrize(("name", "size"), [("fast", 45e6), ("accurate", 12e6)])
+def test_a_bundle_is_small_and_knows_its_languages(name, size):
+    assert sum(path.stat().st_size for path in (SHIPPED / name).iterdir()) <= size
+    languages = Bundle.read(SHIPPED / name, tables=False).manifest.languages.target
     assert len(languages) >= 80
     assert {"en", "de", "zh", "ar", "no"} <= set(languages)
 
