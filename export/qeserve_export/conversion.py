@@ -48,7 +48,7 @@ def keras_runner(model: keras.Model) -> Callable[[Ids, Ids], dict[str, Floats]]:
 def onnx_runner(model: keras.Model) -> Callable[[Ids, Ids], dict[str, Floats]]:
     """The same done by onnxruntime, on one thread."""
     files = graph_files(model)
-    return Session(files, sorted(files.keys() - {GRAPH_FILE}), "cpu", threads=1).run
+    return Session(model.name, files, sorted(files.keys() - {GRAPH_FILE}), "cpu", threads=1).run
 
 
 def graph_files(model: keras.Model) -> dict[str, bytes]:

@@ -12,9 +12,10 @@ ERROR_OUTPUTS = ("source_error", "translation_error")
 
 class Graph(Session):
     def __init__(self, bundle: Bundle, provider: str, threads: int) -> None:
-        super().__init__(bundle.files, bundle.manifest.tables, provider, threads)
+        name = bundle.manifest.name
+        super().__init__(name, bundle.files, bundle.manifest.tables, provider, threads)
         if set(self.inputs) != set(INPUTS) or not set(self.outputs).issuperset(OUTPUTS):
-            raise BundleError(f"bundle {bundle.manifest.name}: the graph has another signature")
+            raise BundleError(f"bundle {name}: the graph has another signature")
         self.provider = provider
         self.has_errors = set(self.outputs).issuperset(ERROR_OUTPUTS)
         self.outputs = [*OUTPUTS, *(ERROR_OUTPUTS if self.has_errors else ())]

@@ -24,11 +24,11 @@ def installed_providers() -> dict[str, str]:
 
 class Session:
     def __init__(
-        self, files: Mapping[str, bytes], tables: list[str], provider: str, threads: int
+        self, name: str, files: Mapping[str, bytes], tables: list[str], provider: str, threads: int
     ) -> None:
         full_name, options = _prepare(provider), _options(threads)
         # The session reads the tables in place, so forked workers share one copy of them.
-        self._tables = [np.frombuffer(files[name], np.uint8) for name in tables]
+        self._tables = [np.frombuffer(files[table], np.uint8) for table in tables]
         if tables:
             sizes = [len(table) for table in self._tables]
             options.add_external_initializers_from_files_in_memory(tables, self._tables, sizes)
@@ -41,7 +41,7 @@ class Session:
             )
         except Exception as error:  # onnxruntime's errors share no narrower base
             kind = BundleError if provider == "cpu" else ProviderError
-            raise kind(f"the bundle's graph cannot run on {provider}: {one_line(error)}") from None
+            raise kind(f"bundle {name} cannot run on {provider}: {one_line(error)}") from None
         if self._session.get_providers()[0] != full_name:
             raise ProviderError(
                 f"provider {provider} did not start: check its driver, libraries and device"

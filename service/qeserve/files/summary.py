@@ -38,7 +38,7 @@ class Summary(BaseModel):
         self.flags.update(flag.value for result in scored for flag in result.flags)
 
     def report(self, rate: float, *, threshold: bool) -> None:
-        say(f"{self.scored:,} rows scored, at {rate:,.0f} pairs/s")
+        say(f"{self.scored:,} row{'s' * (self.scored != 1)} scored, at {rate:,.0f} pairs/s")
         for name, (count, total) in self.sums.items():
             say(f"mean score: {total / count:.4f}" + (f"  {name}" if name else ""))
         if threshold:
