@@ -41,16 +41,19 @@ class Bundle:
     def load(cls, model: str | os.PathLike[str]) -> Self:
         """Read the shipped bundle of this name, or the bundle in this folder."""
         folder = find(model)
-        if (folder / BASE_FILE).exists():
-            manifest = cls.read(folder, tables=False).manifest
-            if not any((folder / table).exists() for table in manifest.tables):
-                folder = cache_folder(manifest)
-                if not folder.exists():
-                    raise BundleError(
-                        f"the base weights of {manifest.name} are not in {folder.parent}: "
-                        f"run `qeserve pull {os.fspath(model)}` once"
-                    )
-        return cls.read(folder)
+        if not (folder / BASE_FILE).exists():
+            return cls.read(folder)
+        kit = cls.read(folder, tables=False)
+        if any((folder / table).exists() for table in kit.manifest.tables):
+            return cls.read(folder)
+        cached = cache_folder(kit.manifest)
+        if not cached.exists():
+            raise BundleError(
+                f"the base weights of {kit.manifest.name} are not in {cached.parent}: "
+                f"run `qeserve pull {os.fspath(model)}` once"
+            )
+        # The name, the languages and the card may be newer than the cache's.
+        return cls(kit.manifest, cls.read(cached).files | kit.files)
 
     @classmethod
     def read(cls, folder: Path, *, tables: bool = True) -> Self:

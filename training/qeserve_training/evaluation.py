@@ -13,7 +13,7 @@ from qeserve_training import metrics
 from qeserve_training.examples import Example, Spans, by_group, spread
 
 # A word counts as marked from this error probability on. It was chosen on MLQE-PE dev.
-MARKED = 0.35
+MARKED = 0.4
 _BLOCK = 1000
 
 
