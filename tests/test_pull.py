@@ -21,14 +21,14 @@ from qeserve.manifest import Base, Manifest, Side
 from qeserve.reader import read
 from qeserve.tokenizer import Tokenizer
 from qeserve.vocabulary import pack
+from qeserve_export import aligned
 from qeserve_export.bert import Bert
 from qeserve_export.bundling import base_files, make_bundle
 from qeserve_export.conversion import keras_runner
 from qeserve_export.joined import copy_top, joined
-from qeserve_training.distillation import taught
+from qeserve_training.distillation import Teacher, student, taught
 from qeserve_training.examples import Example
 from qeserve_training.fitting import Schedule, fit
-from qeserve_training.remembered import Remembered
 from running import QESERVE, Server, qeserve, wait_for
 
 WORDS = ["good", "bad", "the", "house", "das", "haus", "."]
@@ -48,29 +48,23 @@ def made(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pull")
     weights = folder / "model.safetensors"
     tiny_bert.save_checkpoint(weights)
-    content, random = weights.read_bytes(), np.random.default_rng(0)
+    content = weights.read_bytes()
     digest = hashlib.sha256(content).hexdigest()
     base = Base(repository="test/tiny", revision=REVISION, size=len(content), sha256=digest)
-    adapters = {
-        f"encoder.layer.1.output.dense.weight.{half}": random.normal(0, 0.1, shape).astype("f2")
-        for half, shape in (("down", (tiny_bert.WIDE, 4)), ("up", (4, tiny_bert.WIDTH)))
-    }
     side = Side(vocabulary="pieces.txt.gz", kind="wordpiece", unknown=100)
     manifest = Manifest(name="tiny", source=side, translation=side, window=12, cost=100)
     files = {side.vocabulary: pack([""] * 106 + WORDS)}
     tokenizer, train, dev = Tokenizer(manifest, files), examples(300), examples(50)
 
-    encoder = Bert(partial(derive, weights, adapters), tiny_bert.DEPTH)
-    remembered = Remembered(encoder, folder / "states")
-    remembered.learn([example.pair for example in train + dev], tokenizer)
-    top = joined(remembered)
-    schedule = Schedule(epochs=8, rate=0.02, batch_size=4)
-    assert fit(top, tokenizer, lambda _: train, dev, schedule, folder / "checkpoint") > 0.9
-    model = copy_top(top, joined(encoder))
+    encoder = Bert(partial(derive, weights, {}), tiny_bert.DEPTH, adapted=1, precision="bfloat16")
+    trained, schedule = joined(encoder), Schedule(epochs=8, rate=0.02, batch_size=4)
+    assert fit(trained, tokenizer, lambda _: train, dev, schedule, folder / "checkpoint") > 0.9
+    adapters = encoder.adapters()
+    model = copy_top(trained, joined(Bert(partial(derive, weights, adapters), tiny_bert.DEPTH)))
     bundle = make_bundle(model, manifest, files | base_files(base, adapters), "A test.")
     bundle.without_tables().save(folder / "kit")
     expected = read(keras_runner(model), *tokenizer(PAIRS), manifest.window).tolist()
-    return folder, expected, partial(taught, teacher=keras_runner(top), tokenizer=tokenizer)
+    return folder, expected, Teacher(model, tokenizer, dev), tokenizer
 
 
 @pytest.fixture
@@ -142,7 +136,7 @@ def test_a_killed_pull_leaves_nothing_and_the_next_one_completes(made, hub):
 
 
 def test_a_local_folder_serves_and_a_damaged_cache_is_mended(made, cache):
-    folder, expected, _ = made
+    folder, expected, *_ = made
     pulled = Path(qeserve("pull", folder / "kit", "--from", folder).stdout.strip())
     next(pulled.glob("*.bin")).write_bytes(b"")
     with pytest.raises(BundleError, match="damaged"):
@@ -181,8 +175,25 @@ def test_the_shipped_models_before_a_pull(cache):
 
 def test_a_teacher_fills_in_labels_and_tempers_wrong_ones(made):
     bad = next(example for example in examples(50) if example.score < 0.5)
-    unlabelled, mislabelled = made[2]([Example(*bad.pair), Example(*bad.pair, 1.0)])
+    [opinion] = made[2].opinions([bad])
+    unlabelled, mislabelled = (taught(Example(*bad.pair, *x), opinion, 0.6) for x in ([], [1.0]))
     assert unlabelled.score < 0.4
     assert unlabelled.score < mislabelled.score < 0.8
     words = [bad.translation[start:stop] for start, stop, _ in unlabelled.translation_error]
     assert words == bad.translation.split()
+
+
+def test_a_student_learns_scores_and_hints_from_unlabelled_pairs(made, tmp_path):
+    *_, teacher, tokenizer = made
+    pairs = [Example(*example.pair) for example in examples(400)]
+    lessons = list(map(partial(taught, share=1), pairs, teacher.opinions(pairs)))
+    table = np.random.default_rng(0).integers(256, size=(120, 72), dtype=np.uint8)
+    model = student(aligned.aligned(aligned.Settings(), table))
+    schedule = Schedule(epochs=6, rate=0.02, batch_size=4)
+    assert fit(model, tokenizer, lambda _: lessons, examples(50), schedule, tmp_path / "x") > 0.9
+
+    given, wanted = [], [lesson.translation_hint for lesson in lessons[:20]]
+    for lesson in lessons[:20]:
+        ids = [side.ids[None, :-1] for side in tokenizer([lesson.pair])]
+        given.append(model(ids)["translation_hint"][0])
+    assert np.corrcoef(np.vstack(given).ravel(), np.vstack(wanted).ravel())[0, 1] > 0.7

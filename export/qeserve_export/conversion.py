@@ -16,7 +16,6 @@ from qeserve.errors import InputError
 from qeserve.graph import INPUTS
 from qeserve.manifest import GRAPH_FILE
 from qeserve.pieces import Floats, Ids
-from qeserve.session import Session
 from qeserve_export import fusion
 from qeserve_export.aligned import TEACHING_OUTPUTS
 from qeserve_export.bert import Bert
@@ -43,12 +42,6 @@ def keras_runner(model: keras.Model) -> Callable[[Ids, Ids], dict[str, Floats]]:
     """What `Graph.run` does, done by Keras."""
     function = trace(model)
     return lambda *ids: {name: value.numpy() for name, value in function(*ids).items()}
-
-
-def onnx_runner(model: keras.Model) -> Callable[[Ids, Ids], dict[str, Floats]]:
-    """The same done by onnxruntime, on one thread."""
-    files = graph_files(model)
-    return Session(model.name, files, sorted(files.keys() - {GRAPH_FILE}), "cpu", threads=1).run
 
 
 def graph_files(model: keras.Model) -> dict[str, bytes]:

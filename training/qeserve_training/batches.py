@@ -7,12 +7,13 @@ from numpy.typing import NDArray
 
 from qeserve.pieces import Pieces
 from qeserve.tokenizer import Tokenizer
-from qeserve_training.examples import Example, spread
+from qeserve_training.examples import HINT_WIDTH, Example, spread
 
 Batch = dict[str, NDArray[np.generic]]
 
 PAIR_LABELS = ("score", "hter")
 PIECE_LABELS = ("source_error", "translation_error", "translation_doubt")
+HINTS = ("source_hint", "translation_hint")
 # A batch holds the pieces of this many usual pairs.
 _PIECES_A_PAIR = 56
 # A longer side is left out of training, where one row would fill the memory.
@@ -50,8 +51,10 @@ def _pool_batches(
         for name in ("weight", "word_weight", *(label for label in PAIR_LABELS if label in labels))
     }
     by_piece = {
-        label: _piece_labels(pool, label, sides[label.split("_")[0]])
-        for label in PIECE_LABELS
+        label: (_hints if label in HINTS else _piece_labels)(
+            pool, label, sides[label.split("_")[0]]
+        )
+        for label in (*PIECE_LABELS, *HINTS)
         if label in labels
     }
 
@@ -77,4 +80,12 @@ def _piece_labels(pool: list[Example], label: str, side: Pieces) -> NDArray[np.f
                 np.repeat(spread(spans, side.texts[n].offsets()), side.counts[n]) if spans else 0
             )
             values[side.edges[n] : side.edges[n + 1]] = by_token
+    return values
+
+
+def _hints(pool: list[Example], label: str, side: Pieces) -> NDArray[np.float32]:
+    values = np.full((len(side.ids), HINT_WIDTH), np.nan, np.float32)
+    for n, example in enumerate(pool):
+        if (hint := getattr(example, label)) is not None:
+            values[side.edges[n] : side.edges[n + 1]] = hint.repeat(side.counts[n], 0)
     return values

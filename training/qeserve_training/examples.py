@@ -3,11 +3,15 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import SequenceMatcher
+
+import numpy as np
+from numpy.typing import NDArray
 
 from qeserve.tokens import VISIBLE
 
+HINT_WIDTH = 24
 # Start, end and value, in order. Text that no span covers has the value 0.
 Spans = list[tuple[int, int, float]]
 
@@ -29,6 +33,9 @@ class Example:
     translation_error: Spans | None = None
     # One minus the probability that the MT system gave each of its own words.
     translation_doubt: Spans | None = None
+    # What a teacher model made of each token, (tokens, HINT_WIDTH).
+    source_hint: NDArray[np.float16] | None = field(default=None, repr=False)
+    translation_hint: NDArray[np.float16] | None = field(default=None, repr=False)
 
     @property
     def pair(self) -> tuple[str, str]:

@@ -10,7 +10,7 @@ import tensorflow as tf
 from qeserve.pieces import Floats, Ids
 from qeserve_export.layers import Tensor
 from qeserve_export.weights import assign
-from qeserve_training.batches import PAIR_LABELS, PIECE_LABELS, Batch
+from qeserve_training.batches import HINTS, PAIR_LABELS, Batch
 from qeserve_training.block_lstm import block_lstms
 
 _LOSS_WEIGHTS = {
@@ -19,6 +19,8 @@ _LOSS_WEIGHTS = {
     "source_error": 0.5,
     "translation_error": 3.0,
     "translation_doubt": 2.0,
+    "source_hint": 1.0,
+    "translation_hint": 2.0,
 }
 # Word labels are summed over a pair and divided by this, so that every piece counts alike.
 _PIECES_A_SIDE = 26
@@ -27,7 +29,7 @@ _PIECES_A_SIDE = 26
 class Learner:
     def __init__(self, model: keras.Model, batch_size: int, averaged_steps: int) -> None:
         self.model = model
-        self.labels = [name for name in (*PAIR_LABELS, *PIECE_LABELS) if name in model.output]
+        self.labels = [name for name in _LOSS_WEIGHTS if name in model.output]
         self._batch_size = batch_size
         self._optimizer = keras.optimizers.Muon(
             weight_decay=0.05,
@@ -47,7 +49,7 @@ class Learner:
             "translation": ids[1],
             "weight": tf.TensorSpec([None]),
             "word_weight": tf.TensorSpec([None]),
-            **{n: tf.TensorSpec([None] * (1 if n in PAIR_LABELS else 2)) for n in self.labels},
+            **{name: tf.TensorSpec(model.output[name].shape) for name in self.labels},
         }
         with block_lstms(model):
             self._step = tf.function(self._learn, autograph=False).get_concrete_function(
@@ -108,5 +110,8 @@ def _loss(name: str, batch: dict[str, Tensor], predicted: Tensor) -> Tensor:
     if name in PAIR_LABELS:
         weight = batch["weight"] if name == "score" else 1.0
         return tf.reduce_sum(tf.square(predicted - wanted) * counted * weight)
+    if name in HINTS:
+        squares = tf.reduce_mean(tf.square(predicted - wanted) * counted, 2)
+        return tf.reduce_sum(squares) / _PIECES_A_SIDE
     entropy = keras.ops.binary_crossentropy(wanted, predicted)  # (batch, pieces)
     return tf.reduce_sum(entropy * counted * batch["word_weight"][:, None]) / _PIECES_A_SIDE

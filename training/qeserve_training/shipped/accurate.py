@@ -1,116 +1,91 @@
-"""Training `accurate`, in two stages that together pass each pair through LaBSE once.
+"""Training `accurate`: adapters in LaBSE's lower layers, together with the layers on top."""
 
-First the adapters and the layers on top learn together, from a quarter of the data. Then the
-encoder is frozen, its states for the rest are kept, and the top trains on those for some epochs.
-"""
-
+from dataclasses import replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from random import Random
 
 import keras
 import numpy as np
 
-from qeserve.base import derive
+from qeserve.base import Adapters, derive
 from qeserve.bundle import Bundle
 from qeserve.manifest import Manifest
 from qeserve.tokenizer import Tokenizer
 from qeserve.vocabulary import pack
 from qeserve_export.bert import Bert
 from qeserve_export.bundling import base_files, make_bundle
-from qeserve_export.conversion import keras_runner
 from qeserve_export.joined import copy_top, joined
-from qeserve_training.distillation import taught
 from qeserve_training.examples import Example
 from qeserve_training.fitting import Schedule, fit
-from qeserve_training.remembered import Remembered
 from qeserve_training.shipped import labse
 from qeserve_training.shipped.material import Material
 from qeserve_training.shipped.mixture import Amounts
 from qeserve_training.shipped.vectors import SIDE
 
-DEPTH, ADAPTED = 5, 4
+DEPTH, ADAPTED = 8, 6
 # LaBSE has 512 positions, and a pair takes three more than its pieces.
 _MOST_PIECES = 509
 MANIFEST = Manifest(name="accurate", source=SIDE, translation=SIDE, window=128, cost=150)
 
-# Each "epoch" of the first stage is a new share of the data.
-ADAPTING = Schedule(epochs=4, rate=3e-3, batch_size=20, averaged_steps=40, patience=None)
-_JUDGED_A_SHARE = 3_000
-_MADE_A_SHARE = Amounts(
-    bio_mqm=40,
-    spoiled=100,
-    post_edits=(40, 30),
-    sentences=(100, 100),
-    strings=(200, 150),
-    invariants=30,
-    paragraphs=4,
-    terms=150,
-    phrases=40,
-    longest=18,
-    word_weight=0.2,
-)
-
-TOPPING = Schedule(epochs=3, rate=3e-3, last_rate=0.05, batch_size=64, averaged_steps=400)
+# An "epoch" has half of the judgements, so that little is lost to an interruption. A second pass
+# over them lowers Pearson on dev.
+SCHEDULE = Schedule(epochs=2, rate=2e-3, last_rate=0.62, batch_size=32, averaged_steps=300)
 _MADE = Amounts(
-    bio_mqm=500,
-    spoiled=1_200,
-    post_edits=(700, 400),
-    sentences=(1_100, 1_000),
-    strings=(2_800, 2_000),
-    invariants=400,
-    paragraphs=80,
-    terms=2_000,
-    phrases=500,
-    refrains=16,
-    longest=18,
+    bio_mqm=250,
+    spoiled=800,
+    post_edits=(450, 250),
+    sentences=(550, 500),
+    strings=(1_000, 750),
+    invariants=150,
+    paragraphs=40,
+    terms=700,
+    phrases=200,
+    refrains=8,
+    longest=20,
     word_weight=0.2,
 )
+_JUDGED_WEIGHT = 1.5
 
 
-def train(material: Material, work: Path) -> tuple[Bundle, list[Example]]:
-    """The bundle, and the second stage's examples with the model's own labels mixed in."""
-    files = {SIDE.vocabulary: pack(material.inventory.pieces)}
-    tokenizer = Tokenizer(MANIFEST, files)
-    judged = Random(0).sample(material.mixture.judged, len(material.mixture.judged))
-    adapted = _adapt(material, judged, tokenizer, work)
-    adapters = adapted.get_layer("bert").adapters()
-    encoder = Bert(partial(derive, labse.download(), adapters), DEPTH)
+class Accurate:
+    """It is trained on creation, or read from the checkpoint in `work`."""
 
-    dev = material.dev[::2]
-    made = _fitting(material.made(_MADE, "top"), tokenizer)
-    parts = [made, judged[ADAPTING.epochs * _JUDGED_A_SHARE :]]
-    remembered = Remembered(encoder, work / "states")
-    for part in (dev, *parts):
-        remembered.learn([example.pair for example in part], tokenizer)
-    examples = [example for part in parts for example in part]
-    top = copy_top(adapted, joined(remembered))
-    fit(top, tokenizer, lambda _: examples, dev, TOPPING, work / "topping.npz")
+    def __init__(self, material: Material, work: Path, precision: str) -> None:
+        self._files = {SIDE.vocabulary: pack(material.inventory.pieces)}
+        self.tokenizer = Tokenizer(MANIFEST, self._files)
+        judged = [replace(e, weight=e.weight * _JUDGED_WEIGHT) for e in material.mixture.judged]
 
-    files |= base_files(labse.BASE, adapters)
-    bundle = make_bundle(copy_top(top, joined(encoder)), MANIFEST, files, "Not yet measured.")
-    return bundle, taught(examples, keras_runner(top), tokenizer)
+        def epoch(n: int) -> list[Example]:
+            half = Random(0).sample(judged, len(judged))[n::2]
+            return [*half, *self.readable(material.made(_MADE, f"accurate {n}"))]
 
+        keras.utils.set_random_seed(SCHEDULE.seed)
+        encoder = Bert(partial(derive, labse.download(), {}), DEPTH, ADAPTED, precision=precision)
+        self._trained = joined(encoder)
+        self._standardise(encoder, Random(0).sample(judged, 200))
+        checkpoint = work / "accurate.npz"
+        fit(self._trained, self.tokenizer, epoch, material.dev[::2], SCHEDULE, checkpoint)
+        self._adapters: Adapters = encoder.adapters()
 
-def _adapt(
-    material: Material, judged: list[Example], tokenizer: Tokenizer, work: Path
-) -> keras.Model:
-    def share(n: int) -> list[Example]:
-        made = _fitting(material.made(_MADE_A_SHARE, f"adapting {n}"), tokenizer)
-        return [*judged[n * _JUDGED_A_SHARE : (n + 1) * _JUDGED_A_SHARE], *made]
+    def model(self, precision: str) -> keras.Model:
+        """With the adapters merged into LaBSE's matrices."""
+        table = partial(derive, labse.download(), self._adapters)
+        return copy_top(self._trained, joined(Bert(table, DEPTH, precision=precision)))
 
-    keras.utils.set_random_seed(ADAPTING.seed)
-    encoder = Bert(partial(derive, labse.download(), {}), DEPTH, ADAPTED)
-    model = joined(encoder)
-    sample = tokenizer([example.pair for example in judged[:150]])
-    ids = [side.ids[side.places(*np.array([side.edges[:-1], side.edges[1:]]))] for side in sample]
-    states = np.concatenate(encoder(ids)[1:], 1)[np.concatenate(ids, 1) > 0]
-    model.get_layer("standardising").adapt(states)
-    fit(model, tokenizer, share, material.dev[::25], ADAPTING, work / "adapting.npz")
-    return model
+    def bundle(self) -> Bundle:
+        files = self._files | base_files(labse.BASE, self._adapters)
+        return make_bundle(self.model("float32"), MANIFEST, files, "Not yet measured.")
 
+    def readable(self, examples: list[Example]) -> list[Example]:
+        source, translation = self.tokenizer([example.pair for example in examples])
+        sizes = np.diff([source.edges, translation.edges])
+        fits = (sizes.min(0) > 0) & (sizes.sum(0) <= _MOST_PIECES)
+        return list(compress(examples, fits))
 
-def _fitting(examples: list[Example], tokenizer: Tokenizer) -> list[Example]:
-    source, translation = tokenizer([example.pair for example in examples])
-    sizes = np.diff(source.edges) + np.diff(translation.edges)
-    return [example for example, size in zip(examples, sizes, strict=True) if size <= _MOST_PIECES]
+    def _standardise(self, encoder: Bert, sample: list[Example]) -> None:
+        sides = self.tokenizer([example.pair for example in sample])
+        ids = [s.ids[s.places(*np.array([s.edges[:-1], s.edges[1:]]))] for s in sides]
+        states = np.concatenate(encoder(ids)[1:], 1)[np.concatenate(ids, 1) > 0]
+        self._trained.get_layer("standardising").adapt(states)

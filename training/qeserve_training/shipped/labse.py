@@ -28,8 +28,8 @@ def download(name: str = BASE.file) -> Path:
 
 
 class Labse:
-    def __init__(self) -> None:
-        bert = Bert(partial(derive, download(), {}), _LAYERS)
+    def __init__(self, precision: str) -> None:
+        bert = Bert(partial(derive, download(), {}), _LAYERS, precision=precision)
         signature = [tf.TensorSpec((None, None), tf.int32)]
         self._first = tf.function(lambda ids: bert([ids])[0][:, 0], input_signature=signature)
         self._dense = load_file(download("2_Dense/model.safetensors"))

@@ -33,7 +33,7 @@ class Material:
         self._meaning: Callable[[str], Floats] = cache(meaning)
 
     @classmethod
-    def gather(cls, corpora: Corpora, work: Path) -> Self:
+    def gather(cls, corpora: Corpora, work: Path, precision: str) -> Self:
         mixture = Mixture(
             judged=mlqe.read(corpora.mlqe_pe, "train"),
             post_edits=mlqe.post_edits(corpora.mlqe_pe, "train"),
@@ -44,7 +44,7 @@ class Material:
         inventory = vectors.take_inventory(*mixture.vocabulary_texts())
         table = work / "table.npy"
         if not table.exists():
-            np.save(work / "partial.npy", vectors.build_table(inventory, work / "labse"))
+            np.save(work / "partial.npy", vectors.build_table(inventory, work / "labse", precision))
             (work / "partial.npy").replace(table)
         return cls(mixture, mlqe.read(corpora.mlqe_pe, "dev"), inventory, np.load(table))
 

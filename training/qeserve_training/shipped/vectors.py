@@ -1,8 +1,4 @@
-"""The frozen table of piece vectors: what each piece means in any language, and its form.
-
-Running all of LaBSE on half a million pieces takes hours on a CPU. It is run on the most frequent
-ones, and a small network learns from those to predict the result from a piece's input embedding.
-"""
+"""The frozen table of piece vectors: what each piece means in any language, and its form."""
 
 import hashlib
 import unicodedata
@@ -12,7 +8,6 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-import keras
 import numpy as np
 from numpy.typing import NDArray
 
@@ -29,9 +24,9 @@ SIDE = Side(vocabulary="pieces.txt.gz", kind="wordpiece", unknown=100)
 # The ids of [PAD], [UNK] and the like, which no text matches.
 _RESERVED = 106
 _RECURRING, _MOST_PIECES = 3, 6
-_ENCODED, _CHUNK = 65_536, 4096
+_CHUNK = 4096
 # The vocabulary lists single characters, most of them rare, and then pieces by frequency.
-_FIRST_WORD = 15_000
+_FREQUENT = slice(15_000, 65_536)
 # The 16 levels of least error for a normal variable lie this many deviations apart.
 _STEP = 0.335
 
@@ -70,18 +65,13 @@ def take_inventory(sentences: Iterable[str], terms: Iterable[str]) -> Inventory:
     return Inventory(entries + words, [split[word] for word in words])
 
 
-def build_table(inventory: Inventory, cache: Path) -> NDArray[np.uint8]:
+def build_table(inventory: Inventory, cache: Path, precision: str) -> NDArray[np.uint8]:
     """(pieces, bytes), as `PieceTable` reads it. LaBSE's output is kept in `cache` as it comes."""
-    encoded = _encode(Labse(), [[piece] for piece in range(_ENCODED)] + inventory.words, cache)
-    exact, words = np.split(_unit(_principal(encoded, MEANING, whitening=0.8)), [_ENCODED])
+    texts = [[piece] for piece in range(len(inventory.pieces))] + inventory.words
+    meaning = _unit(_principal(_encode(Labse(precision), texts, cache), MEANING, whitening=0.8))
     embeddings = _unit(derive(download(), {}, WORDS).astype(np.float32, copy=False))
-    embeddings *= np.float32(embeddings.shape[1] ** 0.5)
-    meaning = _unit(_predict(embeddings, exact * np.float32(MEANING**0.5)))
-    meaning[:_ENCODED] = _unit(meaning[:_ENCODED] + exact)
-    form = _principal(embeddings, FORM, whitening=1.0)
-    firsts = [pieces[0] for pieces in inventory.words]
-    halves = (np.concatenate([meaning, words]), np.concatenate([form, form[firsts]]))
-    return np.concatenate([_pack(half) for half in halves], axis=1)
+    form = _principal(embeddings, FORM, whitening=1.0)[[pieces[0] for pieces in texts]]
+    return np.concatenate([_pack(meaning), _pack(form)], axis=1)
 
 
 def text_meaning(table: NDArray[np.uint8], vocabulary: Encoder, text: str) -> Floats:
@@ -111,30 +101,10 @@ def _encode(labse: Labse, words: list[list[int]], cache: Path) -> Floats:
 
 def _principal(vectors: Floats, count: int, whitening: float) -> Floats:
     """The main components among frequent words. A whitening of 1 gives all the same variance."""
-    sample = vectors[_FIRST_WORD:_ENCODED]
+    sample = vectors[_FREQUENT]
     variances, axes = np.linalg.eigh(np.cov(sample, rowvar=False))
     axes = (axes / variances.clip(1e-12) ** (whitening / 2))[:, ::-1][:, :count].astype(np.float32)
     return np.asarray(vectors @ axes - sample.mean(0) @ axes)
-
-
-def _predict(embeddings: Floats, known: Floats) -> Floats:
-    """Ridge regression, and one hidden layer for what that leaves over."""
-    seen = embeddings[: len(known)]
-    ridge = 100 * np.eye(seen.shape[1], dtype=np.float32)
-    linear = embeddings @ np.linalg.solve(seen.T @ seen + ridge, seen.T @ known)
-    keras.utils.set_random_seed(0)
-    network = keras.Sequential(
-        [
-            keras.layers.Dense(768, "relu"),
-            keras.layers.Dropout(0.1),
-            keras.layers.Dense(known.shape[1], kernel_initializer="zeros"),
-        ]
-    )
-    epochs, batch = 5, 256
-    rate = keras.optimizers.schedules.CosineDecay(1e-3, epochs * len(known) // batch)
-    network.compile(keras.optimizers.Adam(rate), "mse")
-    network.fit(seen, known - linear[: len(known)], batch, epochs, verbose=0)
-    return np.asarray(linear + network.predict(embeddings, 4096, verbose=0))
 
 
 def _unit(vectors: Floats) -> Floats:
@@ -142,6 +112,6 @@ def _unit(vectors: Floats) -> Floats:
 
 
 def _pack(vectors: Floats) -> NDArray[np.uint8]:
-    step = _STEP * vectors[_FIRST_WORD:_ENCODED].std()
+    step = _STEP * vectors[_FREQUENT].std()
     high, low = np.split(np.floor(vectors / step + 8).clip(0, 15).astype(np.uint8), 2, axis=1)
     return np.asarray(high * 16 + low, np.uint8)
