@@ -25,7 +25,7 @@ def main(ntrex: Path, model: str = "fast", lines: int = 30) -> None:
         "truncated": [[(s, checks.first_half(t)) for s, t in pairs] for pairs in clean],
         "wrong language": clean[1:] + clean[:1],
     }
-    scorer, encoder = Scorer(model), labse.Labse()
+    scorer, encoder = Scorer(model), labse.Labse("float32")
     tokenizer = tokenizers.Tokenizer.from_file(str(labse.download("tokenizer.json")))
 
     @cache

@@ -19,8 +19,8 @@ _LOSS_WEIGHTS = {
     "source_error": 0.5,
     "translation_error": 3.0,
     "translation_doubt": 2.0,
-    "source_hint": 1.0,
-    "translation_hint": 2.0,
+    "source_hint": 10.0,
+    "translation_hint": 20.0,
 }
 # Word labels are summed over a pair and divided by this, so that every piece counts alike.
 _PIECES_A_SIDE = 26

@@ -64,7 +64,11 @@ def confused(good: Example, other: Example, random: Random) -> Example | None:
 def copied(good: Example, _: Example, random: Random) -> Example | None:
     """Names and single words may stay as they are, so only sentences and phrases count."""
     words = [token for token in Tokens(good.source).tokens if token.isalpha()]
-    if len(words) < 3 or sum(not word[0].isupper() for word in words) < 2:
+    small = sum(not word[0].isupper() for word in words)
+    if len(words) > 4 and small <= len(words) / 2:
+        # A title or a citation, which judges mind far less than a copied sentence.
+        return Example(good.source, good.source, good.score * 0.55, good.group)
+    if len(words) < 3 or small < 2:
         return None
     return _ruined(good, good.source if random.random() < 0.8 else good.source.rstrip(".") + " .")
 

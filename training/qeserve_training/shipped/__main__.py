@@ -1,13 +1,20 @@
 """Rebuilds the shipped bundles: `python -m qeserve_training.shipped --help`."""
 
+import os
+
+# TensorFlow's fast bfloat16 products are oneDNN's. It reads this once, on import.
+os.environ["TF_ENABLE_ONEDNN_OPTS"] = "1"
+
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from qeserve.bundle import check_destination
-from qeserve_training.shipped import accurate, cards, fast
+from qeserve_training.shipped import cards, fast
+from qeserve_training.shipped.accurate import Accurate
 from qeserve_training.shipped.corpora import Corpora
+from qeserve_training.shipped.lessons import lessons
 from qeserve_training.shipped.material import Material
 
 
@@ -20,16 +27,22 @@ def main(
     out: Annotated[Path, typer.Option(help="Gets a folder for each bundle.")],
     work: Annotated[Path, typer.Option(help="Keeps each stage, to resume.")] = Path("bundles/work"),
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the bundles.")] = False,
+    bfloat16: Annotated[
+        bool, typer.Option("--bfloat16", help="Run LaBSE twice as fast, if the CPU has this type.")
+    ] = False,
 ) -> None:
     """Build the piece vectors, train `accurate` and then `fast`, measure them, write the cards."""
     for name in ("fast", "accurate"):
         check_destination(out / name, overwrite=overwrite)
     corpora = Corpora(mlqe_pe, bio_mqm, tico, django, ntrex)
     if not (work / "fast").exists():
-        material = Material.gather(corpora, work)
-        teacher, lessons = accurate.train(material, work)
-        teacher.save(work / "accurate", overwrite=True)
-        fast.train(material, lessons, work).save(work / "fast")
+        precision = "bfloat16" if bfloat16 else "float32"
+        material = Material.gather(corpora, work, precision)
+        accurate = Accurate(material, work, precision)
+        judged, made = lessons(accurate, material, work, precision)
+        accurate.finish(material, judged, work)
+        accurate.bundle().save(work / "accurate", overwrite=True)
+        fast.train(material, judged, made, work).save(work / "fast")
     student = cards.fast(corpora, work)
     teacher = cards.accurate(corpora, work, student.manifest.languages)
     student.save(out / "fast", overwrite=overwrite)

@@ -9,7 +9,7 @@ from random import Random
 import keras
 import numpy as np
 
-from qeserve.base import Adapters, derive
+from qeserve.base import derive
 from qeserve.bundle import Bundle
 from qeserve.manifest import Manifest
 from qeserve.tokenizer import Tokenizer
@@ -17,6 +17,7 @@ from qeserve.vocabulary import pack
 from qeserve_export.bert import Bert
 from qeserve_export.bundling import base_files, make_bundle
 from qeserve_export.joined import copy_top, joined
+from qeserve_training.distillation import Opinion, taught
 from qeserve_training.examples import Example
 from qeserve_training.fitting import Schedule, fit
 from qeserve_training.shipped import labse
@@ -46,7 +47,23 @@ _MADE = Amounts(
     longest=20,
     word_weight=0.2,
 )
+# After that, a copy of the source can still outscore poor MT output.
+FINISHING = Schedule(epochs=1, rate=3e-4, batch_size=32, averaged_steps=30, patience=None)
+_FINISHING_MADE = Amounts(
+    bio_mqm=0,
+    spoiled=200,
+    post_edits=(100, 0),
+    sentences=(200, 50),
+    strings=(200, 100),
+    invariants=150,
+    paragraphs=0,
+    copies=500,
+    longest=16,
+    word_weight=0.2,
+)
 _JUDGED_WEIGHT = 1.5
+# How many judged pairs the finishing stage has, and their weight.
+_HELD, _HELD_WEIGHT = 1_400, 6.0
 
 
 class Accurate:
@@ -62,20 +79,30 @@ class Accurate:
             return [*half, *self.readable(material.made(_MADE, f"accurate {n}"))]
 
         keras.utils.set_random_seed(SCHEDULE.seed)
-        encoder = Bert(partial(derive, labse.download(), {}), DEPTH, ADAPTED, precision=precision)
-        self._trained = joined(encoder)
-        self._standardise(encoder, Random(0).sample(judged, 200))
+        table = partial(derive, labse.download(), {})
+        self._encoder = Bert(table, DEPTH, ADAPTED, precision=precision)
+        self._trained = joined(self._encoder)
+        self._standardise(Random(0).sample(judged, 200))
         checkpoint = work / "accurate.npz"
         fit(self._trained, self.tokenizer, epoch, material.dev[::2], SCHEDULE, checkpoint)
-        self._adapters: Adapters = encoder.adapters()
+
+    def finish(self, material: Material, own: list[tuple[Example, Opinion]], work: Path) -> None:
+        """`own` has this model's opinions of the judged pairs, which hold it where it is."""
+        held = [
+            replace(taught(example, opinion, 1.0), weight=example.weight * _HELD_WEIGHT)
+            for example, opinion in Random(0).sample(own, _HELD)
+        ]
+        examples = [*held, *self.readable(material.made(_FINISHING_MADE, "accurate finishing"))]
+        checkpoint, dev = work / "accurate-finishing.npz", material.dev[::50]
+        fit(self._trained, self.tokenizer, lambda _: examples, dev, FINISHING, checkpoint)
 
     def model(self, precision: str) -> keras.Model:
         """With the adapters merged into LaBSE's matrices."""
-        table = partial(derive, labse.download(), self._adapters)
+        table = partial(derive, labse.download(), self._encoder.adapters())
         return copy_top(self._trained, joined(Bert(table, DEPTH, precision=precision)))
 
     def bundle(self) -> Bundle:
-        files = self._files | base_files(labse.BASE, self._adapters)
+        files = self._files | base_files(labse.BASE, self._encoder.adapters())
         return make_bundle(self.model("float32"), MANIFEST, files, "Not yet measured.")
 
     def readable(self, examples: list[Example]) -> list[Example]:
@@ -84,8 +111,8 @@ class Accurate:
         fits = (sizes.min(0) > 0) & (sizes.sum(0) <= _MOST_PIECES)
         return list(compress(examples, fits))
 
-    def _standardise(self, encoder: Bert, sample: list[Example]) -> None:
+    def _standardise(self, sample: list[Example]) -> None:
         sides = self.tokenizer([example.pair for example in sample])
         ids = [s.ids[s.places(*np.array([s.edges[:-1], s.edges[1:]]))] for s in sides]
-        states = np.concatenate(encoder(ids)[1:], 1)[np.concatenate(ids, 1) > 0]
+        states = np.concatenate(self._encoder(ids)[1:], 1)[np.concatenate(ids, 1) > 0]
         self._trained.get_layer("standardising").adapt(states)

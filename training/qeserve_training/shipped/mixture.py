@@ -32,6 +32,8 @@ class Amounts:
     terms: int = 0
     phrases: int = 0
     refrains: int = 0
+    # Further sources that stand as their own translation, half of them from MLQE-PE.
+    copies: int = 0
     # In English words, of the sentences that are drawn.
     longest: int = 1000
     # Of their word labels in the loss. Post-editors change far more words than these mark.
@@ -85,6 +87,9 @@ class Mixture:
             *_weighted(_near_misses(phrases, meaning, random), 0.5),
             *_refrains(short, amounts.refrains, random),
         ]
+        for pool in (self.judged, sentences):
+            originals = _sample(pool, amounts.copies // 2, random)
+            made += _weighted(synthetic.spoil(originals, pool, {synthetic.copied: 1}, random), 2)
         return [replace(example, word_weight=amounts.word_weight) for example in made]
 
 
