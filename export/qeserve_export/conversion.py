@@ -22,6 +22,8 @@ from qeserve_export.bert import Bert
 from qeserve_export.layers import Tensor
 
 OPSET = 17
+# TensorFlow captures a tensor of over 128 numbers, and inlines a smaller one.
+_BLANK_ROWS = 256
 
 
 def trace(model: keras.Model) -> Any:
@@ -51,10 +53,24 @@ def graph_files(model: keras.Model) -> dict[str, bytes]:
 
 def convert(model: keras.Model, *, fuse: bool = True) -> onnx.ModelProto:
     """`fuse=False` is tf2onnx's stock conversion, which the benchmarks compare against."""
-    function = trace(model)
+    function, nested = trace(model), list(model._flatten_layers())
+    dense = [x for x in nested if type(x) is keras.layers.Dense]
+    # tf2onnx would hold some forty copies of an embedding, so it is given a few rows of zeros.
+    blanks = {
+        x: tf.zeros((_BLANK_ROWS, x.output_dim), x.variable_dtype)
+        for x in nested
+        if type(x) is keras.layers.Embedding
+    }
+
+    def embed(layer: keras.layers.Embedding, ids: Tensor, **_: Any) -> Tensor:
+        return tf.cast(tf.gather(blanks[layer], tf.cast(ids, tf.int32)), layer.compute_dtype)
+
     if fuse:
-        dense = (x for x in model._flatten_layers() if type(x) is keras.layers.Dense)
-        with fusion.stand_ins(model), fusion.replaced_calls(dense, _dense):
+        with (
+            fusion.stand_ins(model),
+            fusion.replaced_calls(dense, _dense),
+            fusion.replaced_calls(blanks, embed),
+        ):
             function.get_concrete_function()
     # tf2onnx logs what it cannot convert, and returns a broken graph.
     logger, errors = logging.getLogger("tf2onnx"), BufferingHandler(sys.maxsize)
@@ -67,7 +83,8 @@ def convert(model: keras.Model, *, fuse: bool = True) -> onnx.ModelProto:
         cause = errors.buffer[0].getMessage().partition("\n")[0].partition(" (fct=")[0]
         raise InputError(f"tf2onnx cannot convert this model: {cause}")
     fusion.fuse(graph)
-    _refer_to_tables(graph, function, _base_tables(model))
+    embeddings = {id(blank): layer.embeddings for layer, blank in blanks.items()}
+    _restore_tables(graph, function, embeddings, _base_tables(model))
     return graph
 
 
@@ -77,21 +94,25 @@ def _base_tables(model: keras.Model) -> dict[str, Tensor]:
     return {table_file(name): table for bert in berts for name, table in bert.tables.items()}
 
 
-def _refer_to_tables(graph: onnx.ModelProto, function: Any, tables: dict[str, Tensor]) -> None:
-    """tf2onnx takes a captured table for an input, and so never copies it. Name its file."""
-    files = {id(table): file for file, table in tables.items()}
+def _restore_tables(
+    graph: onnx.ModelProto, function: Any, embeddings: dict[int, Tensor], base: dict[str, Tensor]
+) -> None:
+    """tf2onnx takes a captured tensor for an input. Put its embedding there, or name its file."""
+    files = {id(table): file for file, table in base.items()}
     inputs = {node.name: node for node in graph.graph.input}
-    for table, placeholder in function.get_concrete_function().graph.captures:
-        if id(table) in files and placeholder.name in inputs:
-            node = inputs[placeholder.name]
-            tensor = graph.graph.initializer.add(
-                name=node.name,
-                dims=table.shape,
-                data_type=node.type.tensor_type.elem_type,
-                data_location=onnx.TensorProto.EXTERNAL,
-            )
+    for captured, placeholder in function.get_concrete_function().graph.captures:
+        if (node := inputs.get(placeholder.name)) is None:
+            continue
+        table = embeddings.get(id(captured), captured)
+        tensor = graph.graph.initializer.add(
+            name=node.name, dims=table.shape, data_type=node.type.tensor_type.elem_type
+        )
+        if id(table) in files:
+            tensor.data_location = onnx.TensorProto.EXTERNAL
             tensor.external_data.add(key="location", value=files[id(table)])
-            graph.graph.input.remove(node)
+        else:
+            tensor.raw_data = table.numpy().tobytes()
+        graph.graph.input.remove(node)
 
 
 def _dense(layer: keras.layers.Dense, x: Tensor, **_: Any) -> Tensor:
