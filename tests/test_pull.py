@@ -151,6 +151,15 @@ def test_a_local_folder_serves_and_a_damaged_cache_is_mended(made, cache):
         )
 
 
+def test_a_reload_leaves_unchanged_tables_unread(made, cache):
+    qeserve("pull", made[0] / "kit", "--from", made[0])
+    with Server("--model", made[0] / "kit") as server:
+        shutil.rmtree(cache)
+        server.process.send_signal(signal.SIGHUP)
+        assert wait_for(lambda: server.events("reloaded"))[0]["replaced"] == 0
+        assert server.events("reload_failed") == []
+
+
 def test_a_kit_that_scores_the_same_needs_no_new_pull(made, cache, tmp_path):
     qeserve("pull", made[0] / "kit", "--from", made[0])
     manifest = shutil.copytree(made[0] / "kit", tmp_path / "kit") / "manifest.json"

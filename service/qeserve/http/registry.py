@@ -2,7 +2,7 @@
 
 import asyncio
 
-from qeserve.bundle import Bundle
+from qeserve.bundle import Bundle, find
 from qeserve.errors import BundleError, QeserveError
 from qeserve.http.batcher import Batcher
 from qeserve.http.logs import log
@@ -31,7 +31,7 @@ class Registry:
         return [_describe(b.scorer, default=b is self._batchers[0]) for b in self._batchers]
 
     async def reload(self) -> list[int]:
-        """Read each bundle again, and return the places of those that were replaced.
+        """Read each changed bundle again, and return the places of those that were replaced.
 
         Accepted requests hold on to their batcher, so they finish on the model they started on.
         """
@@ -39,8 +39,10 @@ class Registry:
         async with self._reloading:
             for place, model in enumerate(self._settings.model):
                 try:
-                    bundle = await asyncio.to_thread(Bundle.load, model)
-                    if bundle.manifest != self._batchers[place].scorer.manifest:
+                    # Reading unchanged tables would double each worker's memory for nothing.
+                    found = await asyncio.to_thread(Bundle.read, find(model), tables=False)
+                    if found.manifest != self._batchers[place].scorer.manifest:
+                        bundle = await asyncio.to_thread(Bundle.load, model)
                         self._batchers[place] = await asyncio.to_thread(self._open, bundle, place)
                         replaced.append(place)
                 except QeserveError as error:
