@@ -91,7 +91,9 @@ POLISHING = replace(
     FINISHING,
     name="polishing",
     schedule=replace(FINISHING.schedule, epochs=3, rate=1.5e-3),
-    made=replace(FINISHING.made, spoiled=2_500, copies=500),
+    made=replace(
+        FINISHING.made, spoiled=2_500, sentences=(5_000, 2_500), sentence_weight=16.0, copies=500
+    ),
     lessons=1_000,
     judged_weight=15.0,
     word_weight=15.0,

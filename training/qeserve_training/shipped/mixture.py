@@ -38,6 +38,8 @@ class Amounts:
     longest: int = 1000
     # Of their word labels in the loss. Post-editors change far more words than these mark.
     word_weight: float = 1.0
+    # Of the sentences' scores. They keep human translations high in languages that no one judged.
+    sentence_weight: float = 1.0
 
 
 @dataclass
@@ -74,7 +76,9 @@ class Mixture:
             *_sample(self.bio_mqm, amounts.bio_mqm, random),
             *synthetic.spoil(spoiled, self.judged, synthetic.GROSS, random),
             *_good_and_bad(edited, *amounts.post_edits, random),
-            *_good_and_bad(sentences, *amounts.sentences, random),
+            *_weighted(
+                _good_and_bad(sentences, *amounts.sentences, random), amounts.sentence_weight
+            ),
             *_good_and_bad(strings, *amounts.strings, random),
             *_invariants([*sentences, *edited], amounts.invariants, random),
             *_paragraphs(
