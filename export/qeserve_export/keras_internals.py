@@ -7,7 +7,7 @@ from typing import Any
 
 import keras
 
-from qeserve_export.architectures.layers import Tensor
+from qeserve_export.architectures.transformer import Tensor
 
 # One call of a layer or operation. It has `operation`, `input_tensors` and `outputs`.
 Node = Any

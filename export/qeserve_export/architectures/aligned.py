@@ -14,9 +14,9 @@ from qeserve_export.architectures.layers import (
     AttentionLayer,
     MaskEnding,
     PaddingMask,
-    Tensor,
     register,
 )
+from qeserve_export.architectures.transformer import Tensor
 
 # Outputs that only add to the training loss, and are left out of the exported graph.
 AUXILIARY_OUTPUTS = ("hter", "translation_doubt")

@@ -6,7 +6,8 @@ import keras
 import tensorflow as tf
 from keras import ops
 
-Tensor = Any
+from qeserve_export.architectures.transformer import Tensor
+
 Shape = tuple[int | None, ...]
 
 register = keras.saving.register_keras_serializable("qeserve")

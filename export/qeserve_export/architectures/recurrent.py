@@ -10,11 +10,11 @@ from qeserve_export.architectures.layers import (
     AttentionLayer,
     HoldForwardState,
     PaddingMask,
-    Tensor,
     TimeAttention,
     TokenNormalization,
     clipped_sigmoid,
 )
+from qeserve_export.architectures.transformer import Tensor
 
 
 @dataclass(frozen=True, kw_only=True)

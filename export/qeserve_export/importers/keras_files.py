@@ -13,7 +13,8 @@ import keras
 from keras import layers, ops
 
 from qeserve.errors import InputError, one_line
-from qeserve_export.architectures.layers import AttentionLayer, Tensor, clipped_sigmoid
+from qeserve_export.architectures.layers import AttentionLayer, clipped_sigmoid
+from qeserve_export.architectures.transformer import Tensor
 from qeserve_export.keras_internals import nested_layers
 
 _MODELS = ("Functional", "Model", "Sequential")

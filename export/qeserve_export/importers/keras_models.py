@@ -13,7 +13,8 @@ from qeserve.errors import InputError
 from qeserve.runtime.graph import OUTPUTS
 from qeserve.terminal import say
 from qeserve_export import keras_internals
-from qeserve_export.architectures.layers import AttentionLayer, Tensor
+from qeserve_export.architectures.layers import AttentionLayer
+from qeserve_export.architectures.transformer import Tensor
 from qeserve_export.importers.imported import Imported
 from qeserve_export.importers.keras_files import load_model
 from qeserve_export.importers.vocabularies import read_vocabulary

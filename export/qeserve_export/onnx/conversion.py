@@ -16,8 +16,7 @@ from qeserve.errors import InputError
 from qeserve.runtime.graph import INPUTS
 from qeserve.text.pieces import Floats, Ids
 from qeserve_export.architectures.aligned import AUXILIARY_OUTPUTS
-from qeserve_export.architectures.layers import Tensor
-from qeserve_export.architectures.transformer import Transformer
+from qeserve_export.architectures.transformer import Tensor, Transformer
 from qeserve_export.keras_internals import nested_layers
 from qeserve_export.onnx import fusion, quantisation
 from qeserve_export.onnx.tables import Tables

@@ -18,8 +18,8 @@ import tensorflow as tf
 from keras import layers
 
 from qeserve.errors import InputError
-from qeserve_export.architectures.layers import Tensor, clipped_sigmoid, hold_last
-from qeserve_export.architectures.transformer import Block, Transformer
+from qeserve_export.architectures.layers import clipped_sigmoid, hold_last
+from qeserve_export.architectures.transformer import Block, Tensor, Transformer
 from qeserve_export.keras_internals import nested_layers
 
 STAND_IN = "PyFunc"

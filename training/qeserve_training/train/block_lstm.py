@@ -7,7 +7,7 @@ import keras
 import tensorflow as tf
 from keras import layers
 
-from qeserve_export.architectures.layers import Tensor
+from qeserve_export.architectures.transformer import Tensor
 from qeserve_export.onnx.fusion import replaced_calls
 
 

@@ -14,7 +14,7 @@ from qeserve.runtime.graph import INPUTS
 from qeserve.text.pieces import Floats
 from qeserve.text.tokenizer import Tokenizer
 from qeserve.text.words import Tokens
-from qeserve_export.architectures.layers import Tensor
+from qeserve_export.architectures.transformer import Tensor
 from qeserve_export.onnx.conversion import keras_runner
 from qeserve_training.data.examples import STATE_WIDTH, Example, Spans, spread
 

@@ -8,7 +8,7 @@ import keras
 import tensorflow as tf
 
 from qeserve.text.pieces import Floats, Ids
-from qeserve_export.architectures.layers import Tensor
+from qeserve_export.architectures.transformer import Tensor
 from qeserve_export.architectures.weights import assign, is_frozen
 from qeserve_training.train.batches import PAIR_LABELS, STATE_LABELS, Batch
 from qeserve_training.train.block_lstm import block_lstms
