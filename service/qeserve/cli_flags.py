@@ -1,5 +1,6 @@
-"""Command-line flags from the fields of a pydantic model."""
+"""Command-line flags from the fields of a pydantic model or a dataclass."""
 
+import functools
 import inspect
 from collections.abc import Callable, Iterable
 from typing import Annotated, Any, TypeVar, get_type_hints
@@ -30,13 +31,30 @@ def with_flags(model: type[BaseModel], *, env_prefix: str = "") -> Callable[[Com
                 parameters.append(
                     inspect.Parameter(name, kind, default=field.default, annotation=annotation)
                 )
-        set_parameters(command, parameters)
+        _set_parameters(command, parameters)
         return command
 
     return decorate
 
 
-def set_parameters(command: Callable[..., None], parameters: Iterable[inspect.Parameter]) -> None:
+def with_fields(group: type) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command the fields of a dataclass as flags, and pass them as its first argument."""
+    fields = inspect.signature(group).parameters
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def wrapper(**options: Any) -> None:
+            command(group(**{name: options.pop(name) for name in fields}), **options)
+
+        _, *rest = inspect.signature(command).parameters.values()
+        own = [p for p in rest if p.kind is not p.VAR_KEYWORD]
+        _set_parameters(wrapper, (p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *fields.values())))
+        return wrapper
+
+    return decorate
+
+
+def _set_parameters(command: Callable[..., None], parameters: Iterable[inspect.Parameter]) -> None:
     """Typer takes flags from a function's signature, and has no public way to add others."""
     signature = inspect.Signature(list(parameters))
     command.__signature__ = signature  # type: ignore[attr-defined]

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
+from qeserve.bundles.bundle import DEFAULT_MODEL
 from qeserve.errors import InputError
+from qeserve.files import arguments
 from qeserve.files.formats.line_aligned import open_lines
 from qeserve.files.glossaries import GlossaryFile
 from qeserve.files.streams import STDIN, UNDECODED, display_name
@@ -99,17 +101,34 @@ class CandidateFiles:
             )
 
 
-def parse_options(
-    given: dict[str, Any], glossary: Path | None, ignore_flags: list[str] | None
-) -> Options:
-    options = Options.parse(given | {"ignore_flags": ignore_flags or []})
-    if glossary is None:
-        return options
-    terms = GlossaryFile(glossary).for_languages(options.source_language, options.target_language)
-    return options.model_copy(update={"glossary": terms})
+@dataclass(frozen=True)
+class Ranker:
+    """The command-line options that `rank` and `compare` share."""
+
+    model: arguments.Model = DEFAULT_MODEL
+    glossary: arguments.GlossaryPath = None
+    ignore_flags: arguments.IgnoredFlags = None
+    workers: arguments.Workers = None
+    provider: arguments.Provider = "auto"
+    encoding: arguments.Encoding = None
+
+    def start(
+        self, files: CandidateFiles, given_options: dict[str, Any]
+    ) -> tuple["Scorer", Iterator[tuple[Line, Ranking]]]:
+        """Check the options and the files, and only then load the model."""
+        from qeserve.scorer import Scorer
+
+        options = Options.parse(given_options | {"ignore_flags": self.ignore_flags or []})
+        if self.glossary:
+            languages = options.source_language, options.target_language
+            terms = GlossaryFile(self.glossary).for_languages(*languages)
+            options = options.model_copy(update={"glossary": terms})
+        size = files.count()
+        scorer = Scorer(self.model, provider=self.provider, threads=1)
+        return scorer, _rank_lines(files, size, scorer, options, self.workers)
 
 
-def rank_lines(
+def _rank_lines(
     files: CandidateFiles, size: int | None, scorer: "Scorer", options: Options, workers: int | None
 ) -> Iterator[tuple[Line, Ranking]]:
     """Each line with its ranking, in order. The scorer has to run on one thread."""

@@ -8,13 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import orjson
 import typer
 
-from qeserve.bundles.bundle import DEFAULT_MODEL
-from qeserve.cli_flags import with_flags
+from qeserve.cli_flags import with_fields, with_flags
 from qeserve.errors import InputError
-from qeserve.files import arguments
 from qeserve.files.streams import display_name
 from qeserve.options import Options
-from qeserve.systems.candidates import CandidateFiles, SourceFile, parse_options, rank_lines
+from qeserve.systems.candidates import CandidateFiles, Ranker, SourceFile
 from qeserve.terminal import say
 
 if TYPE_CHECKING:
@@ -25,35 +23,27 @@ _FEW_LINES = 30
 
 
 @with_flags(Options)
+@with_fields(Ranker)
 def compare(
+    ranker: Ranker,
     source: SourceFile,
     translations: Annotated[
         list[Path],
         typer.Option("-t", "--translation", help="A system's output. Repeat it for each system."),
     ],
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not tables.")] = False,
-    model: arguments.Model = DEFAULT_MODEL,
     # Token detail has no place in a comparison.
     explain: Annotated[bool, typer.Option(hidden=True)] = False,
-    glossary: arguments.GlossaryPath = None,
-    ignore_flags: arguments.IgnoredFlags = None,
-    workers: arguments.Workers = None,
-    provider: arguments.Provider = "auto",
-    encoding: arguments.Encoding = None,
     **given_options: Any,
 ) -> None:
     """Compare systems on one source file, with intervals and significance tests."""
-    from qeserve.scorer import Scorer
     from qeserve.systems.comparison import compare_systems
 
     names = [typer.format_filename(display_name(path)) for path in translations]
     if len(names) < 2 or len(set(names)) < len(names):
         raise InputError("give two or more different files, each with -t")
-    options = parse_options(given_options | {"explain": False}, glossary, ignore_flags)
-    files = CandidateFiles(source, translations, encoding)
-    size = files.count()
-    scorer = Scorer(model, provider=provider, threads=1)
-    ranked = rank_lines(files, size, scorer, options, workers)
+    files = CandidateFiles(source, translations, ranker.encoding)
+    scorer, ranked = ranker.start(files, given_options | {"explain": False})
     results = (ranking.results for line, ranking in ranked if not line.is_blank)
     scale = scorer.manifest.scale
     comparison = compare_systems(names, results, scale)

@@ -8,16 +8,14 @@ from typing import Annotated, Any
 import orjson
 import typer
 
-from qeserve.bundles.bundle import DEFAULT_MODEL
-from qeserve.cli_flags import with_flags
+from qeserve.cli_flags import with_fields, with_flags
 from qeserve.errors import InputError
-from qeserve.files import arguments
 from qeserve.files.destinations import open_destination, refuse_to_overwrite
 from qeserve.files.formats import FORMATS
 from qeserve.files.streams import STDIN, display_name, extension_of
 from qeserve.options import Options
 from qeserve.results import Ranking
-from qeserve.systems.candidates import CandidateFiles, Line, SourceFile, parse_options, rank_lines
+from qeserve.systems.candidates import CandidateFiles, Line, Ranker, SourceFile
 from qeserve.terminal import say
 
 _JSON_EXTENSIONS = ("jsonl", "ndjson", "json")
@@ -27,7 +25,9 @@ _LINES_PER_WRITE = 256
 
 
 @with_flags(Options)
+@with_fields(Ranker)
 def rank(
+    ranker: Ranker,
     source: SourceFile,
     translations: Annotated[
         list[Path],
@@ -42,31 +42,21 @@ def rank(
     as_json: Annotated[
         bool, typer.Option("--json", help="Write JSON Lines, with each candidate's result.")
     ] = False,
-    model: arguments.Model = DEFAULT_MODEL,
     explain: Annotated[bool, typer.Option("--explain", help="Add token detail, in JSON.")] = False,
-    glossary: arguments.GlossaryPath = None,
-    ignore_flags: arguments.IgnoredFlags = None,
-    workers: arguments.Workers = None,
-    provider: arguments.Provider = "auto",
-    encoding: arguments.Encoding = None,
     **given_options: Any,
 ) -> None:
     """Write the best candidate for each source. A flagged one never beats an unflagged one."""
-    from qeserve.scorer import Scorer
-
     if len(translations) * candidates < 2:
         raise InputError("give -t for each of several files, or one n-best list and --candidates N")
     out = None if out == STDIN else out
-    refuse_to_overwrite([source, *translations, *filter(None, [glossary])], out)
+    refuse_to_overwrite([source, *translations, *filter(None, [ranker.glossary])], out)
     as_json = _names_json(out) or as_json or explain
-    options = parse_options(given_options | {"explain": explain}, glossary, ignore_flags)
-    files = CandidateFiles(source, translations, encoding, candidates)
-    size = files.count()
-    scorer = Scorer(model, provider=provider, threads=1)
+    files = CandidateFiles(source, translations, ranker.encoding, candidates)
+    _, ranked = ranker.start(files, given_options | {"explain": explain})
 
     summary, pending = _Summary(files), []
     with open_destination(out, None) as destination:
-        for line, ranking in rank_lines(files, size, scorer, options, workers):
+        for line, ranking in ranked:
             summary.add(line, ranking)
             best = line.candidates[ranking.best]
             record = {"source": line.source, "translation": best}
@@ -75,7 +65,7 @@ def rank(
                 destination.write(b"\n".join([*pending, b""]))
                 pending.clear()
         destination.write(b"\n".join([*pending, b""]))
-    summary.report(threshold=options.threshold is not None)
+    summary.report(threshold=given_options["threshold"] is not None)
 
 
 def _names_json(out: Path | None) -> bool:

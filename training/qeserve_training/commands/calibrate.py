@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from qeserve.bundles.bundle import DEFAULT_MODEL
+from qeserve.cli_flags import with_fields
 from qeserve.errors import InputError
 from qeserve.files import arguments
-from qeserve_training.commands.data import Data, SplitOption, with_data
+from qeserve_training.commands.data import Data, SplitOption
 
 if TYPE_CHECKING:
     from qeserve.scorer import Scorer
@@ -24,7 +25,7 @@ _GOOD_FROM = 0.7
 _GOOD_PENALTY = 2.0
 
 
-@with_data
+@with_fields(Data)
 def calibrate(
     data: Data,
     model: arguments.Model = DEFAULT_MODEL,

@@ -1,8 +1,5 @@
 """The options that say how to read labelled data."""
 
-import functools
-import inspect
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -10,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from qeserve.bundles.manifest import Scale
-from qeserve.cli_flags import set_parameters
 from qeserve.files import arguments
 from qeserve.files.table import Layout
 
@@ -67,17 +63,3 @@ class Data:
         if model_scale and not model_scale.higher_is_better and mlqe.is_checkout(self.data):
             request = replace(request, label=self.label or "hter")
         return datasets.load(self.data, split, request)
-
-
-def with_data(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the fields of `Data` as options, and pass them as its first argument."""
-    fields = inspect.signature(Data).parameters
-    own = list(inspect.signature(command).parameters.values())[1:]
-    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *fields.values())]
-
-    @functools.wraps(command)
-    def wrapper(**options: Any) -> None:
-        command(Data(**{name: options.pop(name) for name in fields}), **options)
-
-    set_parameters(wrapper, parameters)
-    return wrapper

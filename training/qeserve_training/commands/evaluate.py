@@ -6,11 +6,12 @@ from typing import Annotated
 import typer
 
 from qeserve.bundles.bundle import DEFAULT_MODEL
+from qeserve.cli_flags import with_fields
 from qeserve.files import arguments
-from qeserve_training.commands.data import Data, SplitOption, with_data
+from qeserve_training.commands.data import Data, SplitOption
 
 
-@with_data
+@with_fields(Data)
 def evaluate(
     data: Data,
     model: arguments.Model = DEFAULT_MODEL,

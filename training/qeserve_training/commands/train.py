@@ -6,9 +6,10 @@ from typing import Annotated, Literal
 import typer
 
 from qeserve.bundles.bundle import Bundle, check_destination
+from qeserve.cli_flags import with_fields
 from qeserve.errors import InputError
 from qeserve.terminal import say
-from qeserve_training.commands.data import Data, with_data
+from qeserve_training.commands.data import Data
 
 # The shares of a user's data that choose the best epoch and that the report is measured on. They
 # are separate, because figures on the data that chose the epoch are too optimistic.
@@ -17,7 +18,7 @@ _DEV, _HELD_OUT = 0.1, 0.15
 _PIECE_VECTORS = "fast"
 
 
-@with_data
+@with_fields(Data)
 def train(
     data: Data,
     out: Annotated[Path, typer.Option(help="The folder of the new bundle, which names it.")],
