@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from qeserve.errors import QeserveError, explain_error
+from qeserve.errors import QeserveError, explain_error, missing_extra
 from qeserve.terminal import say
 
 # The extra that each command needs.
@@ -33,8 +33,7 @@ def main() -> None:
     except ModuleNotFoundError as error:
         if chosen not in _EXTRAS:
             raise
-        extra = _EXTRAS[chosen]
-        _fail(f"{error.name} is missing. Install the `{extra}` extra: pip install '.[{extra}]'")
+        _fail(missing_extra(error, _EXTRAS[chosen]))
     except (QeserveError, OSError) as error:
         _fail(explain_error(error))
 

@@ -31,6 +31,13 @@ def input_error(error: "ValidationError", name: str = "") -> InputError:
     return InputError(str(first.get("ctx", {}).get("error") or f"{place}: {first['msg']}"))
 
 
+def missing_extra(error: ModuleNotFoundError, extra: str) -> str:
+    return (
+        f"{error.name} is missing. Install the `{extra}` extra: pip install '.[{extra}]' in a "
+        "clone, or with the wheel's path in place of the dot"
+    )
+
+
 def explain_error(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"

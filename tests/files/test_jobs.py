@@ -33,6 +33,7 @@ def test_line_aligned_files_score_as_wc_counts(toy, tmp_path):
     assert [line.split("\t")[2] for line in both.stdout.split("\n")[:-1]] == ["a", "b"] * 4
     assert f"mean score: {first * 3 / 4:.4f}  a\n" in both.stderr
     assert "flags: empty 2" in both.stderr
+    assert "8 rows scored\n" in both.stderr
 
     (tmp_path / "b").write_text("one\ntwo")
     uneven = qeserve("score", "-s", "src", "-t", "b", "--model", toy, status=1, **options)
@@ -45,7 +46,7 @@ def test_workers_and_standard_input_give_the_scorers_results(toy, toy_scorer, co
     pairs = [line.split("\t") for line in corpus.read_text().splitlines()]
     expected = [result.score for result in toy_scorer.score(pairs, explain=False)]
     assert list(map(float, done.stdout.split())) == pytest.approx(expected, abs=1e-5)
-    assert "12,000 rows scored" in done.stderr
+    assert "12,000 rows scored, at " in done.stderr
 
 
 def test_a_closed_pipe_ends_it_quietly(toy, corpus):

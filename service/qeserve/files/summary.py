@@ -9,6 +9,8 @@ from qeserve.results import Result
 from qeserve.terminal import say
 
 _MAX_REPORTED_PROBLEMS = 100
+# On fewer rows, a rate would mostly show the time of starting up.
+_FEWEST_FOR_RATE = 2000
 
 
 class Summary(BaseModel):
@@ -44,7 +46,8 @@ class Summary(BaseModel):
         if not self.scored:
             say(f"nothing to score in {table.name}: {skipped or 'it has no units'}")
             return
-        say(f"{self.scored:,} row{'s' * (self.scored != 1)} scored, at {rate:,.0f} pairs/s")
+        speed = f", at {rate:,.0f} pairs/s" if self.scored >= _FEWEST_FOR_RATE else ""
+        say(f"{self.scored:,} row{'s' * (self.scored != 1)} scored{speed}")
         if skipped:
             say(f"not scored: {skipped}")
         for name, (count, total) in self.sums.items():

@@ -24,7 +24,7 @@ class Hold(IntEnum):
     def reason(self) -> str:
         if self is Hold.REVIEW:
             return "fuzzy or marked for review by someone else; --promote accepts these"
-        return "rejected, carried over by msgmerge, or not certain to compile"
+        return "rejected by a reviewer or, in PO, carried over by msgmerge or not sure to compile"
 
 
 @dataclass(slots=True)

@@ -96,6 +96,7 @@ def test_a_command_without_its_extra_names_it(data, tmp_path):
     )
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert "`train` extra" in done.stderr
+    assert "wheel" in done.stderr
 
 
 def test_fine_tuning_a_cross_encoder_keeps_its_int8_matrices(tmp_path, capsys):

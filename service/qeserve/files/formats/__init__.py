@@ -8,7 +8,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from qeserve.errors import InputError
+from qeserve.errors import InputError, missing_extra
 from qeserve.files.destinations import Destination
 from qeserve.files.formats import delimited, json_lines
 from qeserve.files.formats.sniffing import structure_of
@@ -48,10 +48,7 @@ class Format:
         try:
             return resolve_name(f"{__name__}.{function}")
         except ModuleNotFoundError as error:
-            raise InputError(
-                f"{error.name} is missing. Install the `{self.name}` extra: "
-                f"pip install '.[{self.name}]'"
-            ) from None
+            raise InputError(missing_extra(error, self.name)) from None
 
 
 FORMATS = (
