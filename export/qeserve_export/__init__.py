@@ -5,7 +5,7 @@ import warnings
 
 # Keras and TensorFlow read these variables once, on import. Conversion traces TensorFlow graphs,
 # so it needs that backend, whichever the user's ~/.keras/keras.json names.
-# Only the training stages in the recipe of `accurate` can run on another backend.
+# Only the training stage in the recipe of `accurate` runs on another backend.
 os.environ["KERAS_BACKEND"] = os.environ.get("QESERVE_KERAS_BACKEND", "tensorflow")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # Small models gain nothing from oneDNN, whose notice on standard error cannot be turned off.

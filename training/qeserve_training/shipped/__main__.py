@@ -1,5 +1,8 @@
 """Rebuilds the shipped bundles: `python -m qeserve_training.shipped --help`."""
 
+import os
+import subprocess
+import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -8,9 +11,16 @@ import typer
 from qeserve.bundles.bundle import Bundle, check_destination
 from qeserve_training.shipped.corpora import Corpora
 
+# `accurate` trains on JAX and is exported from TensorFlow, and a process has one Keras backend.
+# The other variables make glibc keep freed memory, without which a step takes half as long again.
+JAX_ENVIRONMENT = {
+    "QESERVE_KERAS_BACKEND": "jax",
+    "MALLOC_ARENA_MAX": "1",
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(8 * 10**9),
+}
+
 app = typer.Typer(add_completion=False)
-Work = Annotated[Path, typer.Option(help="Keeps each stage, so that a run can resume.")]
-_WORK = Path("bundles/work")
 
 
 @app.command()
@@ -18,12 +28,11 @@ def build(
     model: Literal["accurate", "fast"],
     corpora: Annotated[Path, typer.Option(help="Holds a checkout of each corpus.")],
     out: Annotated[Path, typer.Option(help="The bundle's folder.")],
-    work: Work = _WORK,
+    work: Annotated[Path, typer.Option(help="Keeps each stage, so that a run can resume.")] = Path(
+        "bundles/work"
+    ),
     written: Annotated[Path, typer.Option(help="The model-written examples.")] = Path("data"),
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the bundle.")] = False,
-    prepare_only: Annotated[
-        bool, typer.Option("--prepare-only", help="Stop before `accurate`'s training stages.")
-    ] = False,
 ) -> None:
     """Run every stage that --work does not hold yet, measure the model, and write its card."""
     from qeserve_training.shipped import cards
@@ -34,26 +43,19 @@ def build(
         if model == "fast":
             _fast(checkouts, work).save(unmeasured)
         else:
-            from qeserve_training.shipped.accurate import finishing, preparing
-
-            preparing.prepare(checkouts, work)
-            if prepare_only:
-                return
-            train(work)
-            finishing.bundle(work).save(unmeasured)
+            _accurate(checkouts, work).save(unmeasured)
     with_card = cards.fast if model == "fast" else cards.accurate
     with_card(checkouts, work).save(out, overwrite=overwrite)
 
 
-@app.command()
-def train(work: Work = _WORK) -> None:
-    """Only `accurate`'s training stages, which read nothing but --work.
+def _accurate(corpora: Corpora, work: Path) -> Bundle:
+    from qeserve_training.shipped.accurate import finishing, prepared, preparing
 
-    For a GPU, install JAX and set QESERVE_KERAS_BACKEND=jax.
-    """
-    from qeserve_training.shipped.accurate import stages
-
-    stages.run_all(work)
+    preparing.prepare(corpora, work)
+    if not (work / prepared.TRAINED).exists():
+        command = [sys.executable, "-m", "qeserve_training.shipped.accurate.training", str(work)]
+        subprocess.run(command, env=os.environ | JAX_ENVIRONMENT, check=True)
+    return finishing.bundle(work)
 
 
 def _fast(corpora: Corpora, work: Path) -> Bundle:

@@ -1,1 +1,1 @@
-"""The recipe of `accurate`: a large teacher learns from labels, and is distilled into LaBSE."""
+"""The recipe of `accurate`: eight layers of LaBSE are trained as a cross-encoder."""

@@ -1,34 +1,76 @@
-"""A cross-encoder over packed rows, and its loss. It runs on any of Keras's backends."""
+"""A cross-encoder with adapters over packed rows, and its loss."""
 
+from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops
+from numpy.typing import NDArray
 
 from qeserve_export.architectures.cross_encoder import CrossEncoder, Settings
 from qeserve_export.architectures.transformer import Tensor
+from qeserve_training.shipped.accurate import kernels
+from qeserve_training.shipped.accurate.adapters import Adapter
 from qeserve_training.shipped.accurate.shards import PAIRS
 
 # The raters' few parameters have far to go, at a learning rate that is made for a transformer.
-_RATER_GAIN = 30.0
+_RATER_GAIN = 8.0
 # Word losses are summed over a pair and divided by this, so that every piece counts alike.
 _PIECES = 12.0
-_PAIRS_IN_A_ROW = 7.0
+_PAIRS_IN_A_ROW = 5.0
 # A difference in labels at which a ranking counts in full.
 _CLEAR_DIFFERENCE = 0.3
-# The teacher's word logits are divided by this, which gives weight to the less likely errors.
-_TEMPERATURE = 1.5
 
 
 class PackedModel(keras.Model):
-    def __init__(self, settings: Settings, raters: int, dropout: float) -> None:
+    """The embeddings and the lowest `frozen` blocks stay as they are in `weights`."""
+
+    def __init__(
+        self, settings: Settings, weights: Mapping[str, NDArray[Any]], raters: int, frozen: int
+    ) -> None:
         super().__init__(name="packed")
-        self.encoder = CrossEncoder(settings, dropout)
+        self.encoder, self.adapters = CrossEncoder(settings), {}
+        variables = self.encoder.named_weights()
+        for name, values in weights.items():
+            variables[name].assign(values)
+        transformer = self.encoder.transformer
+        for layer in (transformer.pieces, transformer.positions, transformer.segments):
+            layer.trainable = False
+        transformer.norm.trainable = False
+        blocks: list[Any] = transformer.blocks
+        for n, block in enumerate(blocks):
+            block.trainable, block.project = n >= frozen, self._project
+            block.attend = partial(kernels.attend, heads=settings.shape.heads)
+            # This is quicker than the exact GELU, and differs from it by less than int8 does.
+            block.gelu = partial(ops.gelu, approximate=True)
+            for dense in (
+                block.qkv,
+                block.attention_output,
+                block.intermediate,
+                block.output_dense,
+            ):
+                dense.kernel.trainable = False
+                self.adapters[dense.kernel.path] = Adapter(
+                    np.asarray(dense.kernel), frozen=n < frozen, name=f"{dense.name}_{n}"
+                )
         # For each set of raters: the score's scale and shift, and the shifts of the word logits.
         self.strictness = self.add_weight(
             (raters, 4), "zeros", "float32", autocast=False, name="strictness"
         )
         self.built = True
+
+    def _project(self, dense: keras.layers.Dense, x: Tensor) -> Tensor:
+        return self.adapters[dense.kernel.path](x) + dense.bias
+
+    def merged_weights(self) -> dict[str, NDArray[Any]]:
+        """The encoder's weights by name, with the adapters added in."""
+        weights = {name: np.array(v) for name, v in self.encoder.named_weights().items()}
+        for path, adapter in self.adapters.items():
+            if adapter.factors:
+                weights[path.removeprefix(f"{self.encoder.name}/")] += adapter.change()
+        return weights
 
     def call(self, rows: dict[str, Tensor], training: bool = False) -> dict[str, Tensor]:
         pairs = rows["pairs"]
@@ -39,7 +81,7 @@ class PackedModel(keras.Model):
     def compute_loss(
         self, x: Any = None, y: Any = None, y_pred: Any = None, *_: Any, **__: Any
     ) -> Tensor:
-        """`y` has the labels that `stages._labels` describes, with NaN where one is missing."""
+        """`y` has the labels that `shards.labels` describes, with NaN where one is missing."""
         members = _members(x["pairs"])
 
         def at_pieces(values: Tensor) -> Tensor:
@@ -54,10 +96,8 @@ class PackedModel(keras.Model):
         pair_losses = y["weight"] * _entropy(y["score"], score * ops.exp(scale) + shift) * 2
         piece_losses = 0.0
         for name, word_shift in zip(("error", "major"), word_shifts, strict=True):
-            own = _entropy(y[name], y_pred[name] + at_pieces(word_shift))
-            soft = ops.sigmoid(y[f"teacher_{name}"] / _TEMPERATURE)
-            taught = _entropy(soft, y_pred[name] / _TEMPERATURE) * _TEMPERATURE**2
-            piece_losses += own * at_pieces(y["word_weight"]) + taught
+            losses = _entropy(y[name], y_pred[name] + at_pieces(word_shift))
+            piece_losses += losses * at_pieces(y["word_weight"])
 
         def flat(values: Tensor) -> Tensor:
             return ops.reshape(values, (-1,))
@@ -66,13 +106,7 @@ class PackedModel(keras.Model):
         rivals *= ops.cast(flat(y["rivals"]) >= 0, "float32")
         rivals /= ops.maximum(ops.sum(rivals, 1, keepdims=True), 1.0)
         ranking = _ranking(flat(score), flat(y["score"]), flat(y["weight"]), rivals)
-        gap = flat(
-            ops.where(ops.isnan(y["teacher_score"]), 0.0, score - _known(y["teacher_score"]))
-        )
-        # What sets a translation apart from its rivals counts again, beside its level.
-        own_gap = gap - ops.sum(rivals * gap, 1)
-        distillation = 0.15 * ops.sum(gap * gap) + 0.35 * ops.sum(own_gap * own_gap)
-        total = ops.sum(pair_losses) + ranking + distillation + ops.sum(piece_losses) / _PIECES
+        total = ops.sum(pair_losses) + ranking + ops.sum(piece_losses) / _PIECES
         return total / (_PAIRS_IN_A_ROW * score.shape[0])
 
 

@@ -1,4 +1,4 @@
-"""What the teacher and the student learn from. Every shard has its share of every kind."""
+"""What the model learns from. Every shard has its share of every kind."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,14 +10,14 @@ from typing import TypeVar
 
 from qeserve_training.data import synthetic
 from qeserve_training.data.examples import Spans
-from qeserve_training.shipped.accurate import corruptions, variations
+from qeserve_training.shipped.accurate import corruptions, slips
 from qeserve_training.shipped.accurate.labels import GOOD, MAJOR, Labelled, Rivals, right, turned
 from qeserve_training.shipped.accurate.written import MINOR_KINDS, Written
 
 T = TypeVar("T")
-# A round shows each labelled example once, in this many shards.
-SHARDS = 16
-_MOST_RIVALS = 8
+# A round has this many shards. It shows people's labels once, and the written examples twice.
+SHARDS = 32
+_MOST_RIVALS = 6
 
 
 @dataclass
@@ -30,50 +30,32 @@ class Mixture:
     written: Written
     # Human translations without labels, by corpus and language, as (English, translation).
     parallel: dict[str, dict[str, list[tuple[str, str]]]]
-    neighbours: variations.Neighbours
+    inflections: slips.Inflections
 
-    def labelled(self, shard: int) -> list[Rivals]:
-        random = Random(f"labelled {shard}")
+    def shard(self, number: int) -> list[Rivals]:
+        random = Random(f"shard {number}")
 
-        def share(items: list[T]) -> list[T]:
-            order = Random(shard // SHARDS).sample(range(len(items)), len(items))
-            return [items[n] for n in order[shard % SHARDS :: SHARDS]]
+        def share(items: list[T], shards: int = SHARDS) -> list[T]:
+            order = Random(number // shards).sample(range(len(items)), len(items))
+            return [items[n] for n in order[number % shards :: shards]]
 
         human = [
-            *(self._with_gross_error(rivals, random) for rivals in share(self.assessed)),
+            *(self._assessed(rivals, random) for rivals in share(self.assessed)),
             *([example] for example in share(self.critical)),
-            *(some for rivals in share(self.mqm) for some in _in_chunks(rivals, random)),
-            *share(self.biomedical),
-            *(self._rated_paragraphs(random) for _ in range(90)),
+            *(some for own in share(self.mqm + self.biomedical) for some in _chunks(own, random)),
+            *(self._rated_paragraphs(random) for _ in range(12)),
         ]
         made = [
-            *(some for source in share(self.written.sources) for some in _written(*source, random)),
-            *(self._corrupted(self._good(random), random) for _ in range(6_500)),
-            *(self._paragraphs(random) for _ in range(650)),
-            *(self._refrains(random) for _ in range(40)),
-            *(self._markup(random) for _ in range(150)),
-            *(self._invariants(random) for _ in range(250)),
+            *(_written(*source, random) for source in share(self.written.sources, SHARDS // 2)),
+            *(self._corrupted(self._good(random), random) for _ in range(1_200)),
+            *(self._misread(random) for _ in range(200)),
+            *(self._slipped(random) for _ in range(200)),
+            *(self._paragraphs(random) for _ in range(110)),
+            *(self._refrains(random) for _ in range(8)),
+            *(self._markup(random) for _ in range(40)),
+            *(self._invariants(random) for _ in range(80)),
         ]
         return [*human, *(corruptions.restyled(rivals, random) for rivals in made if rivals)]
-
-    def unlabelled(self, shard: int) -> list[Rivals]:
-        random = Random(f"unlabelled {shard}")
-        edits = [rivals for rivals in self.assessed if len(rivals) == 2]
-        both = [good for good, _ in self.written.sources if len(good) > 1]
-        mixes = (
-            (random.choices(self.mqm, k=2_200), 4),
-            (random.choices(edits, k=3_500), 2),
-            (random.choices(self.biomedical, k=500), 2),
-            (random.choices(both, k=800), 2),
-        )
-        groups = [_recombined(rivals, n, random) for some, n in mixes for rivals in some]
-        starts = [
-            *(self._good(random)[0] for _ in range(5_500)),
-            *(random.choice(good) for good, _ in random.choices(self.written.sources, k=3_000)),
-            *(max(rivals, key=lambda e: e.score) for rivals in random.choices(self.mqm, k=500)),
-            *random.choices(self.critical, k=1_200),
-        ]
-        return [*groups, *(self._edited(example, random) for example in starts)]
 
     @cached_property
     def _pools(self) -> tuple[list[list[Labelled]], list[float]]:
@@ -113,8 +95,22 @@ class Mixture:
         bad = corruptions.corrupt(good, pool, corruptions.ALL, self.written, random)
         return [good, *bad]
 
-    def _with_gross_error(self, rivals: Rivals, random: Random) -> Rivals:
-        if random.random() > 0.25:
+    def _misread(self, random: Random) -> Rivals:
+        """A word of an English source is changed, so that the translation stays fluent."""
+        good = self._good(random)[0]
+        good = turned(good) if good.group.startswith("en-") else good
+        bad = corruptions.corrupt(good, [good], {corruptions.confused: 1}, self.written, random)
+        return [turned(example) for example in (good, *bad)] if bad else []
+
+    def _slipped(self, random: Random) -> Rivals:
+        good = self._good(random)[0]
+        inflections = self.inflections.get(synthetic.target_language(good), {})
+        return [good, bad] if (bad := slips.slipped(good, inflections, random)) else []
+
+    def _assessed(self, rivals: Rivals, random: Random) -> Rivals:
+        """MT output, often with its post-edit, and at times with a gross error put in."""
+        rivals = rivals if random.random() < 0.6 else rivals[:1]
+        if random.random() > 0.12:
             return rivals
         drawn = (own[0] for own in random.choices(self.assessed, k=40))
         pool = [example for example in drawn if example.group == rivals[0].group] or rivals
@@ -124,7 +120,7 @@ class Mixture:
     def _rated_paragraphs(self, random: Random) -> Rivals:
         [run] = random.choices(self.mqm_runs, [len(run) for run in self.mqm_runs])
         start = random.randrange(max(len(run) - 1, 1))
-        systems = list(zip(*run[start : start + random.randint(2, 3)], strict=True))
+        systems = list(zip(*run[start : start + 2], strict=True))
         return [corruptions.joined(list(own)) for own in random.choices(systems, k=4)]
 
     @cached_property
@@ -136,7 +132,7 @@ class Mixture:
 
     def _paragraphs(self, random: Random) -> Rivals:
         """A right paragraph, and the same with one sentence wrong or missing."""
-        size = random.choice([2, 2, 3, 3, 4, 5, 7])
+        size = random.choice([2, 2, 2, 3, 3, 4, 6])
         if random.random() < 0.6:
             good, bad = random.choice(self.written.sources)
             others = random.choices(self._written_by_direction[good[0].group], k=size - 1)
@@ -174,43 +170,24 @@ class Mixture:
             same.append(Labelled(texts[0], texts[1], MAJOR / 2, weight=0.4))
         return same
 
-    def _edited(self, example: Labelled, random: Random) -> Rivals:
-        """A pair, and the same with one of its sides edited, in three ways."""
-        pairs = {example.pair: None}
-        for _ in range(3):
-            side, texts = int(random.random() < 0.75), list(example.pair)
-            neighbours = self.neighbours.get(example.group.split("-")[side], {})
-            texts[side] = variations.edited(texts[side], neighbours, random)
-            pairs[texts[0], texts[1]] = None
-        return [Labelled(*pair) for pair in pairs]
 
-
-def _in_chunks(rivals: Rivals, random: Random) -> Iterator[Rivals]:
+def _chunks(rivals: Rivals, random: Random) -> Iterator[Rivals]:
     shuffled, chunks = random.sample(rivals, len(rivals)), -(-len(rivals) // _MOST_RIVALS)
     return (shuffled[n::chunks] for n in range(chunks))
 
 
-def _written(good: Rivals, bad: list[tuple[str, Labelled]], random: Random) -> Iterator[Rivals]:
-    """The written examples, and at times the same in the other direction.
+def _written(good: Rivals, bad: list[tuple[str, Labelled]], random: Random) -> Rivals:
+    """The written examples, or at times the same in the other direction.
 
     There the error is in the source and the translation is as people would write it, so that
     only a comparison of the two can find it.
     """
-    yield [*good, *(example for _, example in bad)]
-    if random.random() < 0.6:
-        reverse = [turned(example) for example in good]
-        for kind, example in bad:
-            if kind not in MINOR_KINDS | {"untranslated", "literal"}:
-                omitted = example.translation_error if kind == "addition" else None
-                own: Spans | None = [] if example.translation_error else None
-                reverse.append(replace(turned(example), source_major=omitted or own))
-        yield reverse
-
-
-def _recombined(rivals: Rivals, count: int, random: Random) -> Rivals:
-    texts = [example.translation for example in rivals]
-    if len(texts) < 2:
-        return []
-    couples = (random.sample(texts, 2) for _ in range(count))
-    mixes = (variations.recombined(first, second, random) for first, second in couples)
-    return [Labelled(rivals[0].source, text) for text in dict.fromkeys(mixes)]
+    if random.random() < 0.72:
+        return [*good, *(example for _, example in bad)]
+    reverse = [turned(example) for example in good]
+    for kind, example in bad:
+        if kind not in MINOR_KINDS | {"untranslated", "literal"}:
+            omitted = example.translation_error if kind == "addition" else None
+            own: Spans | None = [] if example.translation_error else None
+            reverse.append(replace(turned(example), source_major=omitted or own))
+    return reverse

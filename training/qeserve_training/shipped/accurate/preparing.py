@@ -1,4 +1,4 @@
-"""The first stage: read the corpora and compress the backbones, into the work folder."""
+"""The first stage: read the corpora and compress LaBSE, into the work folder."""
 
 from collections import defaultdict
 from itertools import chain
@@ -8,8 +8,7 @@ from random import Random
 from qeserve.bundles.bundle import Bundle
 from qeserve.languages import primary_language
 from qeserve_training.data import parallel
-from qeserve_training.shipped.accurate import backbones, human, prepared
-from qeserve_training.shipped.accurate.backbones import STUDENT, TEACHER
+from qeserve_training.shipped.accurate import human, labse, prepared
 from qeserve_training.shipped.accurate.dev import Dev
 from qeserve_training.shipped.accurate.mixture import Mixture
 from qeserve_training.shipped.accurate.written import Written
@@ -17,20 +16,17 @@ from qeserve_training.shipped.corpora import Corpora
 
 
 def prepare(corpora: Corpora, work: Path) -> None:
-    """After this, training needs nothing but `work`, which can move to a machine with a GPU."""
+    """After this, training needs nothing but `work`."""
     work.mkdir(parents=True, exist_ok=True)
     if not (work / prepared.FILE).exists():
         mixture = _mixture(corpora)
-        mixture.neighbours = backbones.neighbours(_texts(mixture))
+        mixture.inflections = labse.inflections(_texts(mixture))
         prepared.save(work, mixture, Dev.read(corpora))
-    texts = chain.from_iterable(_texts(prepared.load(work)[0]).values())
-    for backbone in (STUDENT, TEACHER):
-        if not (path := work / f"{backbone.name}-start.npz").exists():
-            vocabulary, weights = (
-                backbones.student_start(texts) if backbone is STUDENT else backbones.teacher_start()
-            )
-            (work / backbone.side.vocabulary).write_bytes(vocabulary)
-            backbones.save_weights(path, weights)
+    if not (work / prepared.START).exists():
+        texts = chain.from_iterable(_texts(prepared.load(work)[0]).values())
+        vocabulary, weights = labse.start(texts)
+        (work / labse.SIDE.vocabulary).write_bytes(vocabulary)
+        prepared.save_arrays(work / prepared.START, weights)
 
 
 def _mixture(corpora: Corpora) -> Mixture:
@@ -55,7 +51,7 @@ def _mixture(corpora: Corpora) -> Mixture:
             "tico": by_language(parallel.tico(corpora.tico)),
             "django": by_language(parallel.django(corpora.django)),
         },
-        neighbours={},
+        inflections={},
     )
 
 

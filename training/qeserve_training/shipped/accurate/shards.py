@@ -1,6 +1,6 @@
-"""Examples as arrays: labels for each token, and each backbone's pieces packed into rows."""
+"""Examples as arrays: labels for each token, and the pieces packed into rows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -21,16 +21,16 @@ from qeserve_training.shipped.accurate.labels import Labelled, Rivals
 Arrays = dict[str, NDArray[Any]]
 
 # A row holds this many pieces, of at most this many pairs.
-LENGTH, PAIRS = 320, 24
-# Rivals have to meet in one batch, so they are packed within a block of this many rows.
-BLOCK = 32
+LENGTH, PAIRS = 256, 16
+# A batch has this many rows. Rivals are packed into one batch, since they are ranked there.
+ROWS = 12
+# This many batches are filled side by side, so that few gaps are left.
+_OPEN_BATCHES = 4
 SIDES = ("source", "translation")
 
 
-def make_shard(
-    groups: list[Rivals], tokenizers: Mapping[str, Tokenizer], raters: list[str]
-) -> Arrays:
-    """A pair that is blank or too long for a backbone is in none of its rows."""
+def make_shard(groups: list[Rivals], tokenizer: Tokenizer, raters: list[str]) -> Arrays:
+    """A pair that is blank or too long is in none of the rows."""
     examples = [example for rivals in groups for example in rivals]
     rivals = np.arange(len(groups)).repeat([len(own) for own in groups])
     shard: Arrays = {
@@ -41,15 +41,11 @@ def make_shard(
             for name in ("score", "weight", "word_weight")
         },
         **_token_labels(examples),
+        **_encode(examples, tokenizer),
     }
-    encoded = {name: _encode(examples, tokenizer) for name, tokenizer in tokenizers.items()}
-    lengths = np.concatenate([arrays["lengths"] for arrays in encoded.values()], 1)
-    longest = lengths.reshape(len(examples), -1, 2).sum(2).max(1)
-    fits = (lengths.min(1) > 0) & (longest + SPECIAL_PIECES <= LENGTH)
-    for name, arrays in encoded.items():
-        arrays["rows"] = _pack((arrays["lengths"].sum(1) + SPECIAL_PIECES) * fits, rivals)
-        shard |= {f"{name}_{key}": value for key, value in arrays.items()}
-    return shard
+    sizes = shard["lengths"].sum(1) + SPECIAL_PIECES
+    fits = (shard["lengths"].min(1) > 0) & (sizes <= LENGTH)
+    return shard | {"rows": _pack(sizes * fits, rivals)}
 
 
 def _token_labels(examples: list[Labelled]) -> Arrays:
@@ -84,34 +80,39 @@ def _encode(examples: list[Labelled], tokenizer: Tokenizer) -> Arrays:
 
 def _pack(sizes: NDArray[np.integer], rivals: NDArray[np.integer]) -> NDArray[np.int32]:
     """The examples in each row, as (rows, PAIRS) with -1 for none. Each takes the first gap."""
-    blocks: list[NDArray[np.int32]] = []
-    room, used = np.zeros(BLOCK, np.intp), np.zeros(BLOCK, np.intp)
-    for group in np.split(np.arange(len(sizes)), np.flatnonzero(np.diff(rivals)) + 1):
-        size = max(int(sizes[group].max()), 1)
-        if np.minimum(room // size, PAIRS - used).sum() < len(group):
-            blocks.append(np.full((BLOCK, PAIRS), -1, np.int32))
-            room[:], used[:] = LENGTH, 0
-        for example in group[sizes[group] > 0][:BLOCK]:
-            row = ((room >= sizes[example]) & (used < PAIRS)).argmax()
-            blocks[-1][row, used[row]] = example
-            room[row] -= sizes[example]
-            used[row] += 1
-    return np.concatenate(blocks)
+    packed: list[list[list[int]]] = []
+    size_of: list[int] = sizes.tolist()
+
+    def with_group(batch: list[list[int]], group: list[int]) -> list[list[int]] | None:
+        rows = [list(row) for row in batch]
+        for example in group:
+            room = LENGTH - size_of[example]
+            gaps = (r for r in rows if len(r) < PAIRS and sum(size_of[n] for n in r) <= room)
+            if (row := next(gaps, None)) is None:
+                return None
+            row.append(example)
+        return rows
+
+    for own in np.split(np.arange(len(sizes)), np.flatnonzero(np.diff(rivals)) + 1):
+        group = own[sizes[own] > 0][:ROWS].tolist()
+        for n in range(max(len(packed) - _OPEN_BATCHES, 0), len(packed) + 1):
+            if batch := with_group(packed[n] if n < len(packed) else [[]] * ROWS, group):
+                packed[n : n + 1] = [batch]
+                break
+    rows = (row + [-1] * (PAIRS - len(row)) for batch in packed for row in batch)
+    return np.array(list(rows), np.int32)
 
 
 def batches(
-    shard: Arrays, backbone: str, specials: tuple[int, int], size: int
+    shard: Arrays, specials: tuple[int, int]
 ) -> Iterator[tuple[Arrays, NDArray[np.int32], NDArray[np.int32]]]:
-    """The model's inputs for `size` rows at a time, and the example and the token at each place.
+    """The model's inputs for each batch, and the example and the token at each place.
 
     Where there is no example or token, its index is -1. `specials` are [CLS] and [SEP].
     """
-    ids, tokens, lengths, rows = (
-        shard[f"{backbone}_{name}"] for name in ("ids", "tokens", "lengths", "rows")
-    )
+    ids, tokens, lengths, rows = (shard[name] for name in ("ids", "tokens", "lengths", "rows"))
     starts = np.cumsum(lengths.sum(1)) - lengths.sum(1)
-    rows = np.pad(rows, ((0, -len(rows) % size), (0, 0)), constant_values=-1)
-    for examples in np.split(rows, len(rows) // size):
+    for examples in np.split(rows, len(rows) // ROWS):
         sizes = np.where(examples < 0, 0, lengths[examples].sum(2) + SPECIAL_PIECES)
         ends = sizes.cumsum(1)
         # Padding belongs to the pair after the last, which does not exist.
@@ -139,3 +140,16 @@ def batches(
         }
         inputs = {name: values.astype(np.int32) for name, values in inputs.items()}
         yield inputs, examples, np.where(is_piece, tokens[piece], -1)
+
+
+def labels(shard: Arrays, examples: NDArray[np.int32], tokens: NDArray[np.int32]) -> Arrays:
+    """A batch's labels: a pair's as (rows, pairs), and a word's as (rows, length)."""
+
+    def at(indices: NDArray[np.int32], name: str, missing: float) -> NDArray[Any]:
+        values = np.where(indices < 0, missing, shard[name][indices])
+        return values.astype(np.int32 if shard[name].dtype == np.int32 else np.float32)
+
+    of_pairs = {"score": np.nan, "rivals": -1, "raters": 0, "weight": 0, "word_weight": 0}
+    return {name: at(examples, name, missing) for name, missing in of_pairs.items()} | {
+        name: at(tokens, name, np.nan) for name in ("error", "major")
+    }

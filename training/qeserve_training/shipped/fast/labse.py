@@ -9,18 +9,16 @@ from safetensors.numpy import load_file
 
 from qeserve.text.pieces import Floats
 from qeserve_export.architectures.transformer import Tensor, Transformer, pretrained_weights
-from qeserve_training.shipped.accurate.backbones import STUDENT
-
-LABSE = STUDENT
+from qeserve_training.shipped.accurate import labse
 
 
 class Labse:
     def __init__(self) -> None:
-        shape = replace(LABSE.settings.shape, depth=12, stages=())
+        shape = replace(labse.SHAPE, depth=12, stages=())
         transformer = Transformer(shape)
         transformer.build()
         variables = {variable.path: variable for variable in transformer.weights}
-        for name, values in pretrained_weights(LABSE.tensor, shape):
+        for name, values in pretrained_weights(labse.tensor, shape):
             variables[name].assign(values)
 
         def first_state(ids: Tensor) -> Tensor:
@@ -28,11 +26,11 @@ class Labse:
             return transformer(ids, positions, ids * 0, visible)[-1][:, 0]
 
         self._first = tf.function(first_state, [tf.TensorSpec((None, None), tf.int32)])
-        self._dense = load_file(LABSE.download("2_Dense/model.safetensors"))
+        self._dense = load_file(labse.download("2_Dense/model.safetensors"))
 
     def encode(self, texts: NDArray[np.integer]) -> Floats:
         """A unit vector for each row of piece ids."""
-        specials = [(0, 0), (LABSE.settings.cls, LABSE.settings.sep)]
+        specials = [(0, 0), (labse.SETTINGS.cls, labse.SETTINGS.sep)]
         ids = np.pad(texts.astype(np.int32), [(0, 0), (1, 1)], constant_values=specials)
         first = self._first(ids).numpy()
         vectors = np.tanh(first @ self._dense["linear.weight"].T + self._dense["linear.bias"])

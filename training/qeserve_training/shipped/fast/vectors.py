@@ -16,7 +16,8 @@ from qeserve.terminal import progress_bar
 from qeserve.text.pieces import Encoder, Floats
 from qeserve.text.subwords import Vocabulary, pack
 from qeserve.text.words import Tokens
-from qeserve_training.shipped.fast.labse import LABSE, Labse
+from qeserve_training.shipped.accurate.labse import download, piece_embeddings
+from qeserve_training.shipped.fast.labse import Labse
 
 # The dimensions of a piece's meaning vector and of its form vector.
 MEANING, FORM = 96, 48
@@ -50,7 +51,7 @@ def take_inventory(sentences: Iterable[str], terms: Iterable[str]) -> Inventory:
 
     A word's pieces often mean nothing alone, and a one-word string has no context to help.
     """
-    entries = LABSE.download("vocab.txt").read_bytes().decode().removesuffix("\n").split("\n")
+    entries = download("vocab.txt").read_bytes().decode().removesuffix("\n").split("\n")
     entries[:_RESERVED] = [""] * _RESERVED
     vocabulary = Vocabulary(SIDE, pack(entries))
     counts = Counter(token for text in sentences for token in Tokens(text).tokens)
@@ -71,7 +72,7 @@ def build_table(inventory: Inventory, cache: Path) -> NDArray[np.uint8]:
     """(pieces, bytes), as `PieceTable` reads it. LaBSE's output is kept in `cache` as it comes."""
     texts = [[piece] for piece in range(len(inventory.pieces))] + inventory.words
     meaning = _unit(_principal(_encode(Labse(), texts, cache), MEANING, whitening=0.8))
-    embeddings = _unit(LABSE.embeddings())
+    embeddings = _unit(piece_embeddings())
     form = _principal(embeddings, FORM, whitening=1.0)[[pieces[0] for pieces in texts]]
     return np.concatenate([_pack(meaning), _pack(form)], axis=1)
 
