@@ -23,13 +23,17 @@ def numbers_apart(text):
     return json.loads(text, parse_float=lambda number: fractions.append(float(number))), fractions
 
 
-def test_the_readmes_curl_call_gives_its_output():
-    call = next(block for block in blocks(PAGES[0], "sh") if block.startswith("curl"))
+def test_curl_calls_give_their_output():
+    text = "".join(page.read_text() for page in PAGES)
+    examples = re.findall(r"^```sh\n(curl [^`]*)```\s*```json\n([^`]*)```", text, re.MULTILINE)
+    assert examples
     with Server() as server:
-        answer = server.client.post("/score", content=shlex.split(call)[-1]).text
-    (shape, values), (shown_shape, shown) = map(numbers_apart, (answer, *blocks(PAGES[0], "json")))
-    assert shape == shown_shape
-    assert values == pytest.approx(shown, abs=1e-4)
+        for call, output in examples:
+            *_, address, _, body = shlex.split(call)
+            answer = server.client.post(address.removeprefix("localhost:8000"), content=body).text
+            (shape, values), (shown_shape, shown) = map(numbers_apart, (answer, output))
+            assert shape == shown_shape
+            assert values == pytest.approx(shown, abs=1e-4)
 
 
 def test_the_readmes_file_example(tmp_path):
@@ -46,7 +50,14 @@ def test_python_examples_run():
         exec(example, {})
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
