@@ -42,8 +42,10 @@ def test_ray_gives_the_command_lines_scores_even_if_a_worker_is_killed(tmp_path)
     rows = [
         {"n": n, "source": "good the " * (n % 4), "mt": "bad " * (n % 3 + 1)} for n in range(12_000)
     ]
+    for row in rows:
+        row["lp"] = {1: "en-tlh", 2: "", 3: "no pair at all"}.get(row["n"] % 500, "en-de")
     with (tmp_path / "pairs.csv").open("w") as file:
-        writer = csv.DictWriter(file, ["n", "source", "mt"])
+        writer = csv.DictWriter(file, ["n", "source", "mt", "lp"])
         writer.writeheader()
         writer.writerows(rows)
     done = qeserve("score", tmp_path / "pairs.csv", "--model", model, "--threshold", 0.4)
@@ -67,6 +69,8 @@ def test_ray_gives_the_command_lines_scores_even_if_a_worker_is_killed(tmp_path)
     finally:
         ray.shutdown()
     results.sort(key=lambda row: row["n"])
+    assert "unsupported_language" in results[1]["flags"]
+    assert results[3]["flags"] == ["unreadable"]
     assert [row["score"] for row in results] == pytest.approx(
         [float(e["score"]) for e in expected], abs=1e-5
     )
