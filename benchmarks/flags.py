@@ -1,11 +1,12 @@
 """The flags: which faults they find, how many human translations they flag, and their time."""
 
+import gc
 import re
 import shutil
 import subprocess
 import time
 from collections import Counter, defaultdict
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from random import Random
 from typing import Annotated
@@ -42,6 +43,8 @@ WORST_TEXTS = [
     ("1 mi ", "1 kg "),
     ("two hundred ", "zwei "),
     ("1万", "三"),
+    ("5 months ", "5 Stück "),
+    ("3 May ", "3 Sptmbr "),
     ("We do go. ", "We do go. Wir. "),
     ("\u0f73", "\u0f73"),
     ("a\u0301\u0316", "\u0316\u0301"),
@@ -207,21 +210,30 @@ def large_glossary(pairs: list[Pair], size: int = 50_000) -> list[dict]:
 
 
 def time_shares(scorer: Scorer, some: list[Pair]) -> list[str]:
-    """The flags are timed alone, since a difference of two whole runs is mostly noise."""
-    pairs = [(pair.source, pair.translation) for pair in some]
-    tokens = [(Tokens(source), Tokens(translation)) for source, translation in pairs]
+    """The flags are timed alone, since a difference of two whole runs is mostly noise.
+
+    They take turns with the scorer, on blocks of pairs that they have not seen. The first block
+    loads the tables, and is not counted.
+    """
     named, supported = options_for(some[0].tag), Languages()
-
-    def flags(options: Options) -> float:
-        return cpu_seconds(lambda: [find_flags(*two, options, supported) for two in tokens], 5)
-
-    def whole(options: Options) -> float:
-        return cpu_seconds(lambda: scorer.score(pairs, **dict(options)))
-
     with_terms = named.model_copy(update={"glossary": Glossary(large_glossary(some))})
-    unnamed, total = options_for(None), whole(named)
-    shares = flags(unnamed) / whole(unnamed), flags(named) / total
-    return [*(f"{s:.0%}" for s in shares), f"{(flags(with_terms) - flags(named)) / total:+.0%}"]
+    seconds = Counter()
+    for n, start in enumerate(range(0, len(some), 100)):
+        pairs = [(pair.source, pair.translation) for pair in some[start : start + 100]]
+        tokens = [(Tokens(source), Tokens(translation)) for source, translation in pairs]
+        gc.freeze()  # or a collection would walk the corpus and the glossary, in one block's time
+        options = named if n % 2 else options_for(None)
+
+        def flags(options: Options, tokens=tokens) -> float:
+            return cpu_seconds(lambda: [find_flags(*t, options, supported) for t in tokens], 1)
+
+        taken = {("flags", n % 2): flags(options)}
+        taken["whole", n % 2] = cpu_seconds(partial(scorer.score, pairs, **dict(options)), 1)
+        if n % 2:
+            taken["terms"] = flags(with_terms) - flags(named)
+        seconds.update(taken if n > 1 else {})
+    shares = (f"{seconds['flags', n] / seconds['whole', n]:.0%}" for n in (0, 1))
+    return [*shares, f"{seconds['terms'] / seconds['whole', 1]:+.0%}"]
 
 
 def times(sentences: list[Pair]) -> str:

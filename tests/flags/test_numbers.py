@@ -67,6 +67,33 @@ Closed on Monday | Dienstag geschlossen | en de
 at 9 a.m. | um 21:00 Uhr | en de
 version 1.2.3 | Version 1.3.2 | en de
 Use A4 paper | A5-Papier verwenden | en de
+for two weeks | für zwei Monate | en de
+three million users | drei Milliarden Nutzer | en de
+Take three drops. | Prenez vingt-trois gouttes. | en fr
+Take three drops. | 服用三十滴。 | en zh
+Prenez trois gouttes. | Nehmen Sie fünf Tropfen. | fr de
+Take it six times. | Nehmen Sie es dreimal. | en de
+for eight days | sa loob ng tatlong araw | en fil
+Closed on Thursday | 周五休息 | en zh
+on 4 May, the largest | el 4 de junio, el mayor | en es
+on 9 August 2027 | 9 سپتمبر 2027 | en fa
+7 billion users | abantu miriyoni 7 | en rw
+It costs €7 million. | Ko te utu he $7 miriona. | en mi
+It costs €70. | Bigura amadolari 70. | en rw
+It costs $7 million. | Kushton 7 milionë paund. | en sq
+The child is 9 months old. | 孩子9岁了。 | en zh
+In 4 weeks we saw 6 cases, 4 of them mild. | En 6 semanas vimos 4 casos, 6 de ellos leves. | en es
+On 12 May it took 25 minutes. | Am 25. Mai dauerte es 12 Runden. | en de
+about 40,000 people | unhas 40,000 persoas | en gl
+It closes on 17 May. | Za a rufe a watan Mayu. | en ha
+气温为-8℃ | It is 8 °C. | zh en
+型号有128,256,512 | The models are 128, 256 and 768. | zh en
+It costs 128,256 euros. | Es kostet 128 Euro. | en de
+2. Close the lid. | 3. Schließen Sie den Deckel. | en de
+7. Juni ist Ruhetag. | June has a day of rest. | de en
+in October 2010 | im Oktober | en de
+in 2026 | 二〇二七年 | en zh
+三四天 | nine days | zh en
 """
 RIGHT = """
 1,250.50 | 1.250,50
@@ -120,6 +147,22 @@ COVID-19 spreads. | 新冠病毒在传播。 | en zh
 You may march on Monday. | Sie dürfen am Montag marschieren. | en de
 It costs $1. | Es kostet einen Dollar. | en de
 5 million and 3 days | 3 Tage und 5 Millionen | en de
+3月5日-3月19日 | from March 5 to March 19 | zh en
+6人-12人 | 6 to 12 people | zh en
+型号有128,256,512 | The models are 128, 256 and 512. | zh en
+4. Close the lid. | Schließen Sie den Deckel. | en de
+7、关上盖子。（8）按开始。 | Close the lid. Press Start. | zh en
+九八抗洪 | the 1998 flood relief | zh en
+九一八事变 | the September 18 Incident | zh en
+in 2026 | 二〇二六年 | en zh
+more than 400,000 fans | 40多万球迷 | en zh
+7.5 billion users | abantu miriyari 7.5 | en rw
+$40 million | 40 de milioane de dolari | en ro
+€4 billion ($4.4 billion) | 4 Milliarden Euro | en de
+for 9 months | 9ヶ月間 | en ja
+the 34-year-old | tridesetčetverogodišnjak | en hr
+at 6.20 am Friday | 金曜日の午前6時20分 | en ja
+on 26 June | ngày 26 tháng 6 | en vi
 """
 
 
@@ -154,12 +197,24 @@ def test_the_span_says_where_and_why(found, translation, span):
     assert [(s.side, s.text, s.message) for s in spans] == [span]
 
 
+def test_the_message_says_which_side_has_a_decimal_mark(found):
+    [span] = found("Nimm 1,500 mg.", "Take 1,500 mg.", "de en")
+    assert span.message.endswith("In the source's language, these digits mean 1.5.")
+
+
 def test_a_language_that_is_not_given_is_identified(flags):
     source = "You can send the product back to the shop within 30 days."
     right = "Sie können das Produkt innerhalb von dreißig Tagen an den Laden zurückschicken."
     assert flags(source, right) == []
     assert flags("The weight is 2.125 kg per box.", "Die Kiste wiegt 2125 kg.") == ["numbers"]
     assert flags(source, right.replace("innerhalb von dreißig Tagen ", "")) == ["numbers"]
+    name = "The Council of the Bank and Trust"
+    assert not flags(
+        f"{name} has 4,200 members.",
+        f"Der {name} hat derzeit etwa 4.200 Mitglieder, die regelmäßig zahlen.",
+    )
+    dose = "The patients were given 1,500 mg of the drug.", "Die Patienten bekamen täglich {} mg."
+    assert [flags(dose[0], dose[1].format(n)) for n in ("1.500", "1,500")] == [[], ["numbers"]]
 
 
 @given(

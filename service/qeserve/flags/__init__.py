@@ -27,8 +27,8 @@ def find_flags(
     theirs = _side("translation", translation, options.target_language)
     flags = {}
     for flag, findings in _rules(ours, theirs, options, supported):
-        if flag not in options.ignore_flags and (found := list(islice(findings, MAX_FINDINGS))):
-            flags[flag] = found
+        if flag not in options.ignore_flags and (first := next(findings, None)):
+            flags[flag] = [first, *islice(findings, MAX_FINDINGS - 1)]
     return flags
 
 
@@ -61,7 +61,8 @@ def _rules(
 
 
 def _side(name: SideName, text: Tokens, tag: str | None) -> Side:
-    return Side(name, text.text, text.tokens, parse_tag(tag) if tag else None, text.text)
+    language = parse_tag(tag) if tag else None
+    return Side(name, text.text, text.tokens, language, text.text, language and language.code)
 
 
 def _find_unsupported(source: Side, translation: Side, supported: Languages) -> Iterator[Finding]:

@@ -15,6 +15,8 @@ class Side:
     language: Language | None
     # The text with its placeholders blanked out. It has the same length, so offsets hold in both.
     prose: str
+    # The code of `language`, which every rule asks for.
+    code: str | None = None
 
     @classmethod
     def of_pair(cls, source: str, translation: str) -> tuple["Side", "Side"]:
@@ -22,7 +24,3 @@ class Side:
             cls("source", source, Tokens(source).tokens, None, source),
             cls("translation", translation, Tokens(translation).tokens, None, translation),
         )
-
-    @property
-    def code(self) -> str | None:
-        return self.language.code if self.language else None

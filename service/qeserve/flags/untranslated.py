@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from qeserve.flags.english import COMMANDS, SENTENCE_WORDS
 from qeserve.flags.finding import Finding
-from qeserve.flags.identifier import identify
+from qeserve.flags.identifier import load_identifier
 from qeserve.flags.side import Side
 from qeserve.text.scripts import HAN, HIRAGANA, LETTER_OR_DIGIT, UNSPACED
 
@@ -32,7 +32,10 @@ def find_copies(source: Side, translation: Side) -> Iterator[Finding]:
         return
     distinct = set(translation.tokens)
     shared = len(distinct.intersection(source.tokens))
-    may_be_copy = shared * 2 >= len(distinct) or source.text.lower() == translation.text.lower()
+    may_be_copy = shared * 2 >= len(distinct) or (
+        len(source.text) == len(translation.text)
+        and source.text.lower() == translation.text.lower()
+    )
     if may_be_copy and _is_copy(source, translation):
         yield Finding.whole("translation", translation.text, "This is a copy of the source.")
     elif shared >= 3 and _SENTENCE_END.search(source.prose):
@@ -119,7 +122,7 @@ def _is_prose_in_capitals(words: list[str], text: str, language: str | None) -> 
         return True
     # A long name has capitals and digits that read as no language: "NVIDIA GEFORCE RTX TI".
     if text.isupper() or not text.isascii():
-        found, margin = identify(" ".join(lower))
+        found, margin = load_identifier().identify(" ".join(lower))
         is_name_like = len(words) < 4 and text.isascii() and language in (None, "en")
         return margin > _MIN_MARGIN and language in (None, found) and not is_name_like
     return False

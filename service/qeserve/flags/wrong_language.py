@@ -8,15 +8,7 @@ import regex
 
 from qeserve.flags.english import is_english
 from qeserve.flags.finding import Finding
-from qeserve.flags.identifier import (
-    MAX_CHARACTERS,
-    identify,
-    known_languages,
-    letter_bytes,
-    likeliest,
-    lookalikes,
-    middle,
-)
+from qeserve.flags.identifier import MAX_CHARACTERS, letter_bytes, load_identifier, lookalikes
 from qeserve.flags.placeholders.placeholder import BLANK
 from qeserve.flags.side import Side
 from qeserve.text.scripts import HAN
@@ -24,8 +16,6 @@ from qeserve.text.scripts import HAN
 # Shorter texts cannot be told apart.
 _MIN_BYTES = 24
 _MIN_MARGIN = 3.5
-# Most texts are confirmed by this many bytes from their middle, in a third of the time.
-_SAMPLE_BYTES = 32
 # ISO 15924's codes for what Unicode counts as several scripts, or as part of one.
 _SCRIPTS = {
     **dict.fromkeys(("Hans", "Hant"), ("Han",)),
@@ -33,7 +23,8 @@ _SCRIPTS = {
     **dict.fromkeys(("Kore", "Hang"), ("Han", "Hang")),
     "Aran": ("Arab",),
 }
-_HAN = re.compile(f"[{HAN}]")
+_CHARSETS = {"Hans": "gb2312", "Hant": "big5hkscs"}
+_HAN = re.compile(f"[{HAN}]+")
 _ANY_LETTER = regex.compile(r"\p{L}")
 
 
@@ -51,17 +42,17 @@ def _language_fault(side: Side, other: Side) -> str | None:
     text = side.prose[:MAX_CHARACTERS].replace(BLANK, "")
     if code == "en" and is_english(side.tokens) and text.isascii():
         return None
-    expected = lookalikes(code)
-    if len(text.encode(errors="replace")) < _MIN_BYTES or code not in known_languages():
+    if len(text.encode(errors="replace")) < _MIN_BYTES:
         return None
-    if likeliest(middle(text, _SAMPLE_BYTES)) in expected or likeliest(text) in expected:
+    identifier, expected = load_identifier(), lookalikes(code)
+    if code not in identifier.languages or identifier.guess(text) in expected:
         return None
     text = _without_shared_names(text, other)
     if letter_bytes(text) < _MIN_BYTES:
         return None
     # The identifier has not seen Hindi in Latin letters. It can only tell that it is not English.
     is_unseen = script and not _is_usual_script(code, script)
-    best, margin = identify(text, None if is_unseen else expected)
+    best, margin = identifier.identify(text, None if is_unseen else expected)
     if best == "zxx" or best in expected or margin <= _MIN_MARGIN:
         return None
     return f"This reads as {_name(best)}, not as {_name(code)}."
@@ -72,8 +63,11 @@ def _script_fault(side: Side, other: Side) -> str | None:
     if not script or not (own_letters := _letters_of(script)):
         return None
     text = side.prose[:MAX_CHARACTERS]
-    if script in ("Hans", "Hant"):
-        variants = [_chinese_script(character) for character in _HAN.findall(text)]
+    if script in _CHARSETS:
+        han = "".join(_HAN.findall(text))
+        if len(han.encode(_CHARSETS[script], "ignore")) == 2 * len(han) > len(text):
+            return None
+        variants = list(map(_chinese_script, han))
         wrong = "Hant" if script == "Hans" else "Hans"
         if variants.count(wrong) > variants.count(script):
             return f"This is in {_name(wrong)} Chinese, not in {_name(script)} Chinese."
@@ -92,7 +86,7 @@ def _script_fault(side: Side, other: Side) -> str | None:
 @lru_cache(maxsize=2**14)
 def _chinese_script(character: str) -> str | None:
     """Hans or Hant, if only one of the two scripts' national character sets has the character."""
-    simplified, traditional = (character.encode(name, "ignore") for name in ("gb2312", "big5hkscs"))
+    simplified, traditional = (character.encode(name, "ignore") for name in _CHARSETS.values())
     if simplified and not traditional:
         return "Hans"
     # Big5's rarer characters, which come after these, are also in simplified names.

@@ -219,7 +219,7 @@ def _deliver(job: Job, outcome: list[Result] | Exception) -> None:
 
 
 def _may_load_languages(shares: list[_Share]) -> bool:
-    """A language or a number may need the identifier and CLDR, which take most of a second."""
+    """A language or a number may need the identifier and CLDR, which load on first use."""
     return any(
         options.source_language or options.target_language or any(map(_HAS_DIGIT, pair))
         for share in shares

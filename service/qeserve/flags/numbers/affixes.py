@@ -1,11 +1,11 @@
-"""A table of the words and symbols that stand beside a number."""
+"""Looking up the words and symbols that stand beside a number."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
+from qeserve.flags.numbers.units import PERIODS
 from qeserve.text.scripts import HANGUL, LETTER, UNSPACED
 
 # A Korean particle is no part of the word before it.
@@ -13,13 +13,12 @@ _LETTERS = re.compile(f"(?:(?![{HANGUL}]){LETTER})*").match
 _NEEDS_NO_BOUNDARY = re.compile(rf"[{UNSPACED}{HANGUL}]|(?!{LETTER}).").match
 # An international symbol, as opposed to a word of the language.
 _SYMBOL = re.compile(rf"(?:[A-Za-zµμ]|(?!{LETTER}|[{UNSPACED}])\S){{1,3}}").fullmatch
-_SPACE = re.compile("[\u00a0\u202f\u2009‑-]")
-# Many languages have words of three letters for these, which are inflected: "günlük", "दिनों".
-_SHORT_WORDS = {f"duration-{name}" for name in ("day", "week", "month", "year")}
-_PLAIN_LETTERS = str.maketrans("İάέήίόύώ", "iαεηιουω")
-_MAX_LENGTH = 40
+# Greek loses its accent, which inflection moves.
+_FOLDED = str.maketrans("İάέήίόύώ\u00a0\u202f\u2009‑-", "iαεηιουω     ")
+_NEEDS_FOLDING = re.compile(f"[{''.join(map(chr, _FOLDED))}]").search
+_MAX_LENGTH = 32
 # A shorter form is a symbol, which is not inflected and whose case may matter: mW, MW.
-_MIN_NAME_LENGTH = 4
+MIN_NAME_LENGTH = 4
 
 
 class Affix(NamedTuple):
@@ -32,83 +31,86 @@ class Affix(NamedTuple):
 
 class _Entry(NamedTuple):
     stem: str
-    max_ending: int
-    affix: Affix
-    # Where forms differ only in case, what each means.
-    by_case: tuple[tuple[str, Affix], ...]
+    # How many letters may follow, or None in a script that runs words together.
+    max_ending: int | None
+    # What it means in another case than CLDR's. "5 KG" is a mass, but "5 a" is no current, nor
+    # "5 all" an amount of Albanian lek.
+    in_any_case: Affix | None
+    by_case: dict[str, Affix]
 
 
-class Affixes:
-    def __init__(self, forms: Iterable[tuple[str, str | int]], *, inflected: bool = True) -> None:
-        meanings: dict[str, dict[str, set[str | int]]] = defaultdict(lambda: defaultdict(set))
-        for written, meaning in forms:
-            form = _SPACE.sub(" ", written).strip(" .\u200e\u200f\u061c")
-            # One letter of Thai, Khmer or Burmese is the start of many words.
-            if form and not (len(form) == 1 and "\u0e00" < form < "\u1800"):
-                stem = _stem(form) if inflected else form
-                meanings[_lower(stem)][stem].add(meaning)
-        self._by_start: dict[str, list[_Entry]] = defaultdict(list)
-        for stem in sorted(meanings, key=len, reverse=True):
-            cases = meanings[stem]
-            is_name = len(stem) >= _MIN_NAME_LENGTH
-            by_case = tuple((form, _affix(form, cases[form])) for form in cases if not is_name)
-            max_ending = (
-                (4 + (len(stem) > 5) if len(stem) > 4 else 2) if is_name and inflected else 0
-            )
-            affix = _affix(stem, set().union(*cases.values()))
-            if _NEEDS_NO_BOUNDARY(stem[-1]):
-                max_ending = -1
-            elif inflected and len(stem) == 3 and affix.units & _SHORT_WORDS:
-                max_ending = 3
-            self._by_start[stem[:2]].append(_Entry(stem, max_ending, affix, by_case))
-        for start, entries in self._by_start.items():
-            entries += self._by_start.get(start[0], []) if len(start) == 2 else []
+class Affixes(NamedTuple):
+    # A line for each form and its meanings, under its first two letters, longest first.
+    lines: dict[str, str]
+    is_inflected: bool
 
     def match(self, text: str, start: int) -> Affix | None:
         """The longest form that the text has at this place."""
         written = text[start : start + _MAX_LENGTH]
-        starts = _lower(written[:2])
-        entries = self._by_start.get(starts) or self._by_start.get(starts[:1])
-        if not entries:
+        folded = fold(written)
+        lines = self.lines.get(folded[:2]) or self.lines.get(folded[:1])
+        if not lines:
             return None
-        lower = _lower(_SPACE.sub(" ", written))
-        for stem, max_ending, affix, cases in entries:
-            if not lower.startswith(stem):
+        stems, entries = _entries(lines, self.is_inflected)
+        for stem, max_ending, in_any_case, by_case in entries if folded.startswith(stems) else ():
+            if not folded.startswith(stem):
                 continue
             end = len(stem)
-            if max_ending >= 0 and (ending := _LETTERS(written, end)):
+            if max_ending is not None and (ending := _LETTERS(written, end)):
                 end = ending.end()
                 if end - len(stem) > max_ending:
                     continue
-            form, by_case = written[: len(stem)], dict(cases)
-            # "5 KG" is a mass, but "5 all" no amount of Albanian lek, nor "5 a" a current.
-            if by_case and form not in by_case and (len(form) < 2 or _is_currency_code(by_case)):
-                continue
-            return Affix(end, *by_case.get(form, affix)[1:])
+            if affix := by_case.get(written[: len(stem)], in_any_case):
+                return Affix(end, affix.units, affix.powers, affix.is_symbol)
         return None
 
-
-def _lower(text: str) -> str:
-    """It keeps the length. Greek loses its accent, which inflection moves."""
-    return text.lower() if text.isascii() else text.translate(_PLAIN_LETTERS).lower()
-
-
-def _stem(form: str) -> str:
-    """Without the last vowel, which inflection changes: "milione", "milioni"."""
-    return form[:-1] if len(form) > _MIN_NAME_LENGTH and form[-1] in "aeiouyаеиоыяьαο" else form
+    def forms(self, meaning: str | int) -> list[str]:
+        pattern = rf"(?m)^(.*)\t(?:.* )?{meaning}(?: |$)"
+        return list(map(fold, re.findall(pattern, "".join(self.lines.values()))))
 
 
-def _affix(form: str, meanings: set[str | int]) -> Affix:
-    return _shared_affix(frozenset(meanings), bool(_SYMBOL(form)))
+def fold(text: str) -> str:
+    """Lower case, with plain spaces for hyphens. It keeps the length."""
+    if text.isascii():
+        return text.lower().replace("-", " ")
+    return (text.translate(_FOLDED) if _NEEDS_FOLDING(text) else text).lower()
+
+
+@lru_cache(maxsize=2048)
+def _entries(lines: str, is_inflected: bool) -> tuple[tuple[str, ...], list[_Entry]]:
+    meanings: dict[str, dict[str, str]] = defaultdict(dict)
+    for line in lines.splitlines():
+        form, listed = line.split("\t")
+        meanings[fold(form)][form] = listed
+    entries = []
+    for stem, cases in meanings.items():
+        is_symbol = bool(_SYMBOL(stem))
+        affix = _affix(" ".join(cases.values()), is_symbol)
+        needs_case = len(stem) == 1 or all(len(form) == 3 and form.isupper() for form in cases)
+        by_case = {form: _affix(listed, is_symbol) for form, listed in cases.items()}
+        max_ending = _max_ending(stem, affix) if is_inflected else 0
+        entries.append(
+            _Entry(
+                stem,
+                None if _NEEDS_NO_BOUNDARY(stem[-1]) else max_ending,
+                None if needs_case else affix,
+                by_case,
+            )
+        )
+    return tuple(meanings), entries
+
+
+def _max_ending(stem: str, affix: Affix) -> int:
+    length = len(stem.rpartition(" ")[2])
+    if length >= MIN_NAME_LENGTH:
+        return {4: 2, 5: 4, 6: 5}.get(length, 7)
+    # Many languages have words of three letters for a period, which are inflected: "günlük".
+    return 3 if length == 3 and affix.units & PERIODS else 0
 
 
 @cache
-def _shared_affix(meanings: frozenset[str | int], is_symbol: bool) -> Affix:
+def _affix(listed: str, is_symbol: bool) -> Affix:
     """All languages share these, which saves memory. A match gives it its length."""
-    units = frozenset(meaning for meaning in meanings if isinstance(meaning, str))
-    powers = frozenset(meaning for meaning in meanings if isinstance(meaning, int))
-    return Affix(0, units, powers, is_symbol)
-
-
-def _is_currency_code(forms: Iterable[str]) -> bool:
-    return all(len(form) == 3 and form.isupper() for form in forms)
+    meanings = set(listed.split())
+    powers = set(filter(str.isdecimal, meanings))
+    return Affix(0, frozenset(meanings - powers), frozenset(map(int, powers)), is_symbol)

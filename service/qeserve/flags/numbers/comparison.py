@@ -1,89 +1,110 @@
 """The faults in the quantities of a pair whose languages are known or guessed."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 
 from qeserve.flags.finding import Finding
 from qeserve.flags.numbers.evidence import Evidence
 from qeserve.flags.numbers.matching import (
+    Match,
     family,
     is_converted,
-    is_identical,
     keys,
     pair_up,
     swapped_units,
     units_conflict,
 )
 from qeserve.flags.numbers.quantity import Need, Quantity, Value, is_year
-from qeserve.flags.numbers.units import MONTH, PERCENT, SIZES, WEEKDAY
+from qeserve.flags.numbers.units import DAY, MONTH, PERCENT, PERIODS, SIZES, WEEKDAY
 
-# Where a language's number words are not known, a number up to this may be one of them.
-_MAX_SPELLED_OUT = 31
+# Where a language's number words are not known, a number up to these may be one of them: in a text
+# without digits, and in one that has some.
+_MAX_SPELLED_OUT, _MAX_SPELLED_AMONG_DIGITS = 20, 12
 # Each costs a search of the other text, so a long text is not searched for more than this many.
 _MAX_UNACCOUNTED = 200
 # A translation never leaves these to be understood, as it may "miles" or "years".
 _DOSES = {f"mass-{size}gram" for size in ("micro", "milli", "", "kilo")} | {"volume-milliliter"}
-_CALENDAR = {f"duration-{name}" for name in ("day", "week", "month", "year")}
-
-
-def is_plainly_same(source: Evidence, translation: Evidence) -> bool:
-    """The quick test that most pairs pass: the same numerals in the same order, and words."""
-    ours, theirs = source.numerals, translation.numerals
-    return (
-        len(ours) == len(theirs)
-        and source.plain_words == translation.plain_words
-        and all(
-            is_identical(a, b) and a.values == b.values and a.groups == b.groups
-            for a, b in zip(ours, theirs, strict=True)
-        )
-    )
+_LIST = re.compile(r"(?<![\d,.，])[1-9]\d\d(?:[,，][1-9]\d\d)+(?![,.，]?\d)")
+# Units that are mistaken for one another.
+_RIVALS = [
+    PERIODS,
+    frozenset(("USD", "EUR", "GBP")),
+    frozenset(("length-mile", "length-kilometer")),
+]
+# A language has one word for each of these, which a translation has within so many characters.
+_NAMED, _SENTENCE = {"duration-week", "duration-month", "length-kilometer"}, 300
 
 
 def compare(source: Evidence, translation: Evidence) -> Iterator[Finding]:
     changed = partial(_changed, source, translation)
-    matches, missing, added = pair_up(source.quantities, translation.quantities)
-    for ours, theirs in matches:
-        if _attachments_differ(ours, theirs, source, translation):
-            yield changed(ours, theirs)
-    yield from (changed(*match) for match in swapped_units(matches))
+    find_more = partial(_other_readings, source, translation)
+    matches, missing, added = pair_up(source.quantities, translation.quantities, find_more)
+    yield from compare_matches(matches, source, translation)
 
-    missing, added = _without_unread_multipliers(missing, added, source, translation)
     # These are no fault alone, but each may have taken the place of a word that is missing.
-    spare: dict[str | None, list[Quantity]] = {
-        None: [q for q in added if q.is_word and not family(q) and min(q.values) > 2],
-        MONTH: [q for q in added if family(q) == MONTH and q.need],
-        WEEKDAY: [],
-    }
-    missing = _unaccounted(missing, source, translation)
-    added = _unaccounted(added, translation, source)
+    lost_values = {value for q in missing for value in q.values}
+    spare = [q for q in added if (q.is_word or family(q)) and q.values.isdisjoint(lost_values)]
+    missing, added = (
+        _unaccounted(missing, added, source, translation),
+        _unaccounted(added, missing, translation, source),
+    )
     for kind in (None, MONTH, WEEKDAY):
         sides = ([q for q in side if family(q) == kind] for side in (missing, added))
+        others = _stand_ins(kind, spare, source, translation)
         for lost, new in zip_longest(*(sorted(side, key=lambda q: -q.need) for side in sides)):
             if lost and new:
                 yield changed(lost, new)
             elif lost and _must_be_there(lost, source, translation):
                 message = f"The translation lacks {source.quote(lost)}."
                 yield Finding("source", lost.start, lost.end, message)
-            elif (
-                lost
-                and lost.is_word
-                and spare[kind]
-                and (kind or translation.lexicon.spells_numbers)
-            ):
-                yield changed(lost, spare[kind].pop(0))
+            elif lost and lost.is_word and (other := next(others, None)):
+                yield changed(lost, other)
             elif new and _must_be_there(new, translation, source):
                 message = f"The source does not have {translation.quote(new)}."
                 yield Finding("translation", new.start, new.end, message)
+
+
+def _stand_ins(
+    kind: str | None, spare: list[Quantity], source: Evidence, translation: Evidence
+) -> Iterator[Quantity]:
+    """The translation's words that nothing in the source accounts for."""
+    if kind == MONTH:
+        # A long word is no abbreviation, but an inflected name.
+        months = (q for q in spare if family(q) == MONTH)
+        yield from (q for q in months if q.need or q.end - q.start > 6)
+        named = {value for q in source.quantities if family(q) == MONTH for value in q.values}
+        names = set(source.side.tokens)
+        for word in translation.misspelled_months():
+            if named.isdisjoint(word.values) and translation.quote(word) not in names:
+                yield word
+    elif kind is None and translation.lexicon.spells_numbers:
+        yield from (q for q in spare if not family(q) and min(q.values) > 2)
+        for word in translation.inflected_numbers():
+            if not (word.values & source.by_key.keys() or source.spells(int(min(word.values)))):
+                yield word
+
+
+def compare_matches(
+    matches: list[Match], source: Evidence, translation: Evidence
+) -> Iterator[Finding]:
+    """What differs between quantities of the same value."""
+    differing = (match for match in matches if _attachments_differ(*match, source, translation))
+    for match in chain(differing, swapped_units(matches)):
+        yield _changed(source, translation, *match)
 
 
 def _changed(source: Evidence, translation: Evidence, ours: Quantity, theirs: Quantity) -> Finding:
     quoted = source.quote(ours)
     message = f"The source has {quoted}."
     looks_the_same = quoted.split()[:1] == translation.quote(theirs).split()[:1]
-    is_plain = len(theirs.values) == 1 and not (ours.powers or theirs.powers)
-    if looks_the_same and is_plain and ours.values.isdisjoint(theirs.values):
-        message += f" In this language, these digits mean {float(min(theirs.values)):g}."
+    is_plain = len(theirs.values) == len(ours.values) == 1 and not (ours.powers or theirs.powers)
+    if looks_the_same and is_plain and ours.values != theirs.values:
+        # The smaller one has its separator read as a decimal mark, which is the surprise.
+        value = min(*ours.values, *theirs.values)
+        language = "this language" if value in theirs.values else "the source's language"
+        message += f" In {language}, these digits mean {float(value):g}."
     return Finding("translation", theirs.start, theirs.end, message)
 
 
@@ -98,71 +119,107 @@ def _attachments_differ(a: Quantity, b: Quantity, source: Evidence, translation:
         is_dash = own.text[signed.start] == "–" or signed.start == 0 or own is translation
         if not other.may_be_negative(b if signed is a else a) and (signed.units or not is_dash):
             return True
-    if a.has_symbol and not (b.units or b.shared_units or b.is_word):
-        return _lacks_unit(a, b, translation)
-    if not (b.units or b.shared_units or b.is_word) and a.units & _CALENDAR:
-        return _has_other_period(a, b, source, translation)
+    if a.units and not (b.units or b.shared_units or b.is_word):
+        return _lacks_unit(a, b, source, translation)
     return units_conflict(a, b)
 
 
-def _has_other_period(a: Quantity, b: Quantity, source: Evidence, translation: Evidence) -> bool:
-    """ "5 days" against "weeks, 5 of them", in a language that puts the unit at a distance."""
-    other = translation.unit_nearby(b, sorted(_CALENDAR - a.units))
-    if not other or any(translation.mentions(unit, b) for unit in a.units):
+def _lacks_unit(a: Quantity, b: Quantity, source: Evidence, translation: Evidence) -> bool:
+    """Whether the source's unit is missing, where none was read beside the translation's number."""
+    rivals = next((group for group in _RIVALS if not group.isdisjoint(a.units)), frozenset())
+    is_needed = a.has_symbol and all(u.isupper() or u == PERCENT or u in _DOSES for u in a.units)
+    units = a.units & rivals or a.units
+    if not (rivals or is_needed) or any(translation.mentions(unit, b) for unit in units):
         return False
-    return not source.mentions(other, a)
+    # A language may put a unit at a distance: "weeks, 5 of them".
+    if any(translation.has_beside(u, b) and not source.mentions(u, a) for u in rivals - a.units):
+        return True
+    lexicon = translation.lexicon
+    if a.units <= _NAMED & lexicon.named:
+        return not any(translation.mentions(unit, b, _SENTENCE) for unit in units)
+    is_known = lexicon.spells_numbers and lexicon.table.has_settled_names
+    return is_needed and is_known and not any(translation.mentions(u, b) for u in a.units - units)
 
 
-def _lacks_unit(ours: Quantity, theirs: Quantity, translation: Evidence) -> bool:
-    is_needed = all(unit.isupper() or unit == PERCENT or unit in _DOSES for unit in ours.units)
-    is_known = translation.lexicon.spells_numbers and translation.lexicon.has_settled_names
-    return is_needed and is_known and not any(translation.mentions(u, theirs) for u in ours.units)
+def _other_readings(
+    source: Evidence, translation: Evidence, missing: list[Quantity], added: list[Quantity]
+) -> Iterator[Match]:
+    """Pairs that have the same value if one of them is read in another way."""
+    yield from _among_bare_numbers(missing, source, added, translation)
+    yield from ((b, a) for a, b in _among_bare_numbers(added, translation, missing, source))
+    # Where CLDR knows little of a language, its separators are not the only ones in use.
+    if not (source.lexicon.named and translation.lexicon.named):
+        by_digits = {translation.ambiguous_digits(q): q for q in added}
+        for quantity in missing:
+            digits = source.ambiguous_digits(quantity)
+            if digits and digits in by_digits and not quantity.units & _DOSES:
+                yield quantity, by_digits[digits]
 
 
-def _without_unread_multipliers(
-    missing: list[Quantity], added: list[Quantity], source: Evidence, translation: Evidence
-) -> tuple[list[Quantity], list[Quantity]]:
-    """Leave out "5 million" and "5", where the second may have a multiplier that was not read."""
-    settled = set()
-    for scaled, bare, reading in ((missing, added, translation), (added, missing, source)):
-        by_value = {
-            value: q for q in bare if not (q.powers or q.has_loanword) for value in q.values
-        }
-        for quantity in scaled:
-            mantissas, powers = quantity.mantissas, quantity.powers
-            if not powers:  # 16,000 may be "16 thousand"
-                whole = (int(value) for value in quantity.values if value == int(value))
-                mantissas = {number // 1000 for number in whole if number % 1000 == 0}
-                powers = frozenset([3])
-            other = next((by_value[m] for m in mantissas if m in by_value), None)
-            if other and not quantity.powers and (other.units or not reading.side.language):
-                other = other if reading.mentions(3, other) else None
-            if other and _may_have_multiplier(other, powers, reading):
-                settled |= {quantity, other}
-    return [q for q in missing if q not in settled], [q for q in added if q not in settled]
+def _among_bare_numbers(
+    quantities: list[Quantity], own: Evidence, others: list[Quantity], other: Evidence
+) -> Iterator[Match]:
+    """ "249,289" may be a list, and "5 million" a 5 whose multiplier was not read."""
+    bare = {value: q for q in others if not (q.powers or q.has_loanword) for value in q.values}
+    for quantity in quantities:
+        listed = _LIST.search(own.quote(quantity))
+        items = [bare.get(int(item)) for item in re.split("[,，]", listed[0])] if listed else [None]
+        if all(items):
+            yield from ((quantity, item) for item in items if item)
+            continue
+        mantissas, powers = quantity.mantissas, quantity.powers
+        if not powers:  # 16,000 may be "16 thousand"
+            whole = (int(value) for value in quantity.values if value == int(value))
+            mantissas = {number // 1000 for number in whole if number % 1000 == 0}
+            powers = frozenset([3])
+        found = next((bare[mantissa] for mantissa in mantissas if mantissa in bare), None)
+        if not found or (not quantity.powers and other.ambiguous_digits(found)):
+            continue
+        needs_name = not quantity.powers and (found.units or not other.side.language)
+        if _may_have_multiplier(found, powers, other) and (
+            not needs_name or other.mentions(3, found)
+        ):
+            yield quantity, found
 
 
 def _may_have_multiplier(quantity: Quantity, powers: frozenset[int], reading: Evidence) -> bool:
     lexicon = reading.lexicon
-    if not lexicon.spells_numbers and powers.isdisjoint(lexicon.named_powers):
+    if powers == {2} and PERCENT in quantity.units:  # "80 y cant"
+        return True
+    if not lexicon.spells_numbers and powers.isdisjoint(lexicon.named):
         return not quantity.units or not quantity.has_symbol or min(quantity.units).isupper()
     # With a unit right after the digits, there is no room for one.
     has_room = not quantity.units or min(quantity.units).isupper()
     return has_room and any(reading.mentions(power, quantity) for power in powers)
 
 
-def _unaccounted(quantities: list[Quantity], own: Evidence, other: Evidence) -> list[Quantity]:
-    left = (q for q in quantities if q.need and not _is_accounted_for(q, own, other))
+def _unaccounted(
+    quantities: list[Quantity], others: list[Quantity], own: Evidence, other: Evidence
+) -> list[Quantity]:
+    """Those that the other side has in no form. It may have a number once for twice."""
+    # "3 weeks" is no repeat of another 3, if the other side has "2 weeks" left over.
+    contested = {unit for q in others if q.need for unit in q.units}
+    left = (
+        q
+        for q in quantities
+        if q.need
+        and not (contested.isdisjoint(q.units) and _is_repeat(q, other))
+        and not _is_reworded(q, own, other)
+    )
     return list(islice(left, _MAX_UNACCOUNTED))
 
 
-def _is_accounted_for(quantity: Quantity, own: Evidence, other: Evidence) -> bool:
-    """Whether the other side has it after all: once for twice, shortened, converted or in words."""
+def _is_repeat(quantity: Quantity, other: Evidence) -> bool:
     for key in keys(quantity) if family(quantity) != WEEKDAY else ():
         same = other.by_key.get(key)
         has_other_unit = same and same.units and quantity.units and not same.units & quantity.units
         if same and family(same) == family(quantity) and not has_other_unit:
             return True
+    return False
+
+
+def _is_reworded(quantity: Quantity, own: Evidence, other: Evidence) -> bool:
+    """Whether the other side has it shortened, converted or in words."""
     if family(quantity):
         return False
     if is_converted(quantity, other.quantities):
@@ -172,15 +229,7 @@ def _is_accounted_for(quantity: Quantity, own: Evidence, other: Evidence) -> boo
         quantity, own.quantities
     ):
         return True
-    # Where CLDR knows little of a language, its separators are not the only ones in use.
-    has_thin_data = not (own.lexicon.spells_numbers and other.lexicon.spells_numbers)
-    if (
-        has_thin_data
-        and not quantity.units & _DOSES
-        and own.ambiguous_digits(quantity) in other.ambiguous_numerals
-    ):
-        return True
-    has_unit = quantity.units & SIZES.keys() - {"duration-year"}
+    has_unit = quantity.units & SIZES.keys() - {"duration-year", "duration-decade"}
     may_be_year = not has_unit and (
         min(quantity.values, default=0) > 9 or own.quote(quantity)[:1] == "0"
     )
@@ -228,16 +277,18 @@ def _must_be_there(quantity: Quantity, own: Evidence, other: Evidence) -> bool:
     if values == {2} and other.side.name == "source" and not other.has_word_for_one:
         return False
     # An article may stand for 1, "no" for 0, a dual for 2, and many languages have a word for 1.5.
-    if not values.isdisjoint((0, 0.5, 1, 1.5)) or (2 in values and lexicon.has_dual):
+    if not values.isdisjoint((0, 0.5, 1, 1.5)) or (2 in values and lexicon.table.has_dual):
         return False
     if lexicon.spells_numbers:
         return True
     # Some translators spell out every number.
-    is_all_in_words = len(own.numerals) > 1 and not other.numerals
-    return not (is_all_in_words or any(map(_could_be_words, values)))
+    if len(own.numerals) > 1 and not other.numerals:
+        return False
+    limit = _MAX_SPELLED_AMONG_DIGITS if other.numerals else _MAX_SPELLED_OUT
+    return quantity.units == {DAY} or not any(_could_be_words(value, limit) for value in values)
 
 
-def _could_be_words(value: Value) -> bool:
+def _could_be_words(value: Value, limit: int) -> bool:
     """Small numbers and round ones, such as fifty or two thousand."""
     number = int(value)
-    return value == number and (number <= _MAX_SPELLED_OUT or len(str(number).strip("0")) == 1)
+    return value == number and (number <= limit or len(str(number).strip("0")) == 1)

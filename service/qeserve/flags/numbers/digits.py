@@ -3,45 +3,48 @@
 import re
 from decimal import Decimal
 
-from qeserve.flags.numbers.lexicon import Lexicon
+from qeserve.flags.numbers.lexicon import Formats
 from qeserve.flags.numbers.quantity import Need, Quantity, Value
 from qeserve.flags.numbers.units import AM, DAY, MONTH, PM
 
 _SPACES = " \u00a0\u202f\u2009"
 _FRACTIONS = {"½": Decimal("0.5"), "¼": Decimal("0.25"), "¾": Decimal("0.75")}
 NUMBER = re.compile(
-    rf"""(?=[\d½¼¾])(?:
+    rf"""
       \d{{4}}-\d\d-\d\d(?!\d) | \d\d?-\d\d?-\d{{4}}(?!\d)
     | \d{{0,3}}\s?[½¼¾]
     | (?: \d\d? (?:[:：h]\d\d){{1,2}} | \d{{1,4}} (?:/\d{{1,4}}){{1,2}} ) (?![\d/]|[.,]\d)
     | \d{{1,30}} (?: (?: [.,٫٬'’·．،] | (?: [{_SPACES}，] | (?<![.,]\d)(?<![.,]\d\d)[.,][ ] )
                                        (?=\d{{3}}(?!\d)) )
                      \d{{1,30}} ){{0,8}}
-    )""",
+    """,
     re.VERBOSE,
 )
 _DIGITS = re.compile(r"\d+")
 _MERIDIEM = re.compile(r"\s?(?:([AaPp])\.?\s?[Mm]\b\.?)")
+# In German, "5 am Montag" is no time.
+_GERMAN_AM = re.compile(" am [A-ZÄÖÜ]")
 _DATE_ROLES = frozenset([DAY]), frozenset([MONTH]), frozenset([DAY, MONTH])
 
 
-def read_digits(match: re.Match[str], lexicon: Lexicon) -> list[Quantity]:
+def read_digits(match: re.Match[str], formats: Formats) -> list[Quantity]:
     """One quantity, or for a date its three parts."""
     written, (start, end) = match[0], match.span()
     if written.isdecimal():
         quantity = Quantity(start, end, {int(written)}, Need.SAME)
-        return [_with_clock(quantity, match.string, [int(written)], "")]
+        is_hour = len(written) < 3 and _MERIDIEM.match(match.string, end)
+        return [_with_clock(quantity, match.string, [int(written)], "") if is_hour else quantity]
     if written[-1] in _FRACTIONS:
         value = int(written[:-1].strip() or 0) + _FRACTIONS[written[-1]]
         return [Quantity(start, end, {value}, Need.NO_OTHER)]
     groups = tuple(str(int(group)).zfill(len(group)) for group in _DIGITS.findall(written))
     marks, numbers = _DIGITS.split(written)[1:-1], list(map(int, groups))
-    if roles := _date_roles(groups, marks, lexicon):
+    if roles := _date_roles(groups, marks, formats):
         return [
             Quantity(start, end, {n}, Need.NO_OTHER if MONTH in role else Need.SAME, units=role)
             for n, role in zip(numbers, roles, strict=True)
         ]
-    values, is_certain = _values(groups, marks, lexicon)
+    values, is_certain = _values(groups, marks, formats)
     quantity = Quantity(start, end, values, Need.SAME)
     if not values:
         quantity.groups = groups
@@ -53,24 +56,24 @@ def read_digits(match: re.Match[str], lexicon: Lexicon) -> list[Quantity]:
     return [_with_clock(quantity, match.string, numbers, marks[0] if len(groups[1]) == 2 else "?")]
 
 
-def _values(groups: tuple[str, ...], marks: list[str], lexicon: Lexicon) -> tuple[set[Value], bool]:
+def _values(groups: tuple[str, ...], marks: list[str], formats: Formats) -> tuple[set[Value], bool]:
     """Each value that some locale gives these digits, and whether they are surely one number."""
     last = marks[-1].replace("．", ".").replace("，", ",").replace("،", ",")
     whole = _is_grouped(groups, marks)
     fraction = last in ".,٫·'’" and _is_grouped(groups[:-1], marks[:-1]) and last not in marks[:-1]
-    if last in "'’" and lexicon.group in ("'", "’"):
+    if last in "'’" and formats.group in ("'", "’"):
         fraction = False
     if whole and fraction:  # "1,500": only the language can tell
-        whole, fraction = last not in (lexicon.decimal, "٫"), last != lexicon.group
+        whole, fraction = last not in (formats.decimal, "٫"), last != formats.group
         # Failing that, three zeros are hardly ever decimals.
-        fraction &= bool(lexicon.decimal) or groups[-1] != "000"
+        fraction &= bool(formats.decimal) or groups[-1] != "000"
     values: set[Value] = set()
     if whole or all(mark in _SPACES for mark in marks):  # or a phone number
         values.add(int("".join(groups)))
     if fraction:
         values.add(Decimal(f"{''.join(groups[:-1])}.{groups[-1]}"))
     has_space = any(mark[-1] in _SPACES for mark in marks)
-    is_foreign = lexicon.decimal and not whole and last != lexicon.decimal
+    is_foreign = formats.decimal and not whole and last != formats.decimal
     return values, bool(values) and not has_space and not is_foreign
 
 
@@ -87,7 +90,7 @@ def _is_grouped(groups: tuple[str, ...], marks: list[str]) -> bool:
 
 
 def _date_roles(
-    groups: tuple[str, ...], marks: list[str], lexicon: Lexicon
+    groups: tuple[str, ...], marks: list[str], formats: Formats
 ) -> list[frozenset[str]] | None:
     if len(groups) != 3 or marks[0] != marks[1] or marks[0] not in "./-":
         return None
@@ -99,7 +102,7 @@ def _date_roles(
     has_year = len(groups[2]) == 4 or (len(groups[2]) == 2 and (marks[0] == "/" or groups[1] < "1"))
     if not (has_year and 0 < min(first, second) <= 12 and max(first, second) <= 31):
         return None
-    is_day_first = first > 12 if max(first, second) > 12 else lexicon.is_day_first
+    is_day_first = first > 12 if max(first, second) > 12 else formats.is_day_first
     if is_day_first is None:
         return [either, either, year]
     return [day, month, year] if is_day_first else [month, day, year]
@@ -111,12 +114,7 @@ def _with_clock(quantity: Quantity, text: str, numbers: list[int], mark: str) ->
     if hour > 24 or minute > 59 or mark not in ".:：h" or any(numbers[2:]):
         return quantity
     meridiem = _MERIDIEM.match(text, quantity.end) if 0 < hour <= 12 else None
-    # In German, "5 am Montag" is no time.
-    if (
-        meridiem
-        and meridiem[0] == " am"
-        and text[meridiem.end() + 1 : meridiem.end() + 2].isupper()
-    ):
+    if meridiem and not mark and _GERMAN_AM.match(text, quantity.end):
         meridiem = None
     if not meridiem and mark in ("", "."):
         return quantity

@@ -1,231 +1,198 @@
-"""All that one language writes in and beside its numbers. It is built on first use."""
+"""All that one language writes in and beside its numbers.
 
-from collections import defaultdict
-from collections.abc import Iterator
+`scripts/cldr_tables.py` gathers it from CLDR. A table keeps its forms as lines of text, under their
+first letters, so that it loads in a millisecond and takes little memory.
+"""
+
+import io
+import re
+import unicodedata
 from copy import copy
 from functools import cache, cached_property, lru_cache
-from sys import intern
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
+from zipfile import ZipFile
 
-from babel import Locale
-from babel.numbers import get_decimal_symbol, get_group_symbol
+import orjson
 
-from qeserve.flags.numbers import cldr
 from qeserve.flags.numbers.affixes import Affixes
-from qeserve.flags.numbers.spelling import Spelling, squeeze
-from qeserve.flags.numbers.units import CELSIUS, FAHRENHEIT, MONTH, PERCENT, WEEKDAY
+from qeserve.flags.numbers.units import MONTH
 from qeserve.languages import Language
 
-# Symbols are used in any language, and CLDR has only one way to write each.
-_MORE_SYMBOLS = {
-    **dict.fromkeys(("ºC", "° C", "℃"), CELSIUS),
-    **dict.fromkeys(("ºF", "° F", "℉"), FAHRENHEIT),
-    **dict.fromkeys(("µg", "mcg"), "mass-microgram"),
-    **dict.fromkeys(("%", "％", "٪"), PERCENT),
-    "lbs": "mass-pound",
-    "kph": "speed-kilometer-per-hour",
-}
-_ABBREVIATED_MULTIPLIERS = {"k": 3, "m": 6, "mn": 6, "b": 9, "bn": 9, "tn": 12}
-# English that CLDR lacks. Most pairs have an English side, and other languages use digits here.
-_ENGLISH_AFFIXES: dict[str, str | int] = {
-    "per cent": PERCENT,
-    "percentage": PERCENT,
-    "lakh": 5,
-    "crore": 7,
-    "quid": "GBP",
-}
-_ENGLISH_WORDS = {
-    **dict.fromkeys(("a", "an", "once", "single"), (1,)),
-    **dict.fromkeys(("twice", "both", "couple", "pair", "double", "doubled", "twin"), (2,)),
-    **dict.fromkeys(("thrice", "triple", "tripled", "trio"), (3,)),
-    **dict.fromkeys(("decade", "decades"), (10,)),
-    **dict.fromkeys(("century", "centuries"), (100,)),
-    **dict.fromkeys(("noon", "midday", "midnight"), (0, 12, 24)),
-    "dozen": (6, 12),
-    "half": (2, 30, 50),
-    "quarter": (4, 15, 25),
-    "fortnight": (2, 14, 15),
-}
-_CACHED_WORDS, _MIN_STEM, _MAX_ENDING = 4096, 4, 5
+TABLES = Path(__file__).parents[1] / "tables" / "cldr.zip"
+# Words are listed under this many of their first letters.
+START = 3
+MIN_STEM, _MAX_ENDING = 4, 5
+# Soft hyphens, joiners and the vowel marks of Arabic.
+OPTIONAL_MARKS = "\u00ad\u200b-\u200d\u064b-\u0652"
+# Hebrew, Arabic and Ethiopic join prepositions to the next word.
+_TAKES_PREFIXES = re.compile("[\u0590-\u06ff\u1200-\u137f]").match
+_NOT_PART_OF_WORDS = re.compile(rf"[\s{OPTIONAL_MARKS}'’-]")
+
+
+class Table(NamedTuple):
+    # Multipliers, units and currencies. Those that stand before a number are written backwards.
+    after: dict[str, str]
+    before: dict[str, str]
+    # Number words, months and weekdays. The start of a month's stem or a multiplier is a key too.
+    words: dict[str, str]
+    month_stems: dict[str, int]
+    # The other way round: the forms of each of those.
+    spellings: dict[str, str]
+    minus_words: list[str]
+    # The powers of ten, and the units, that it has words of its own for.
+    named: list[str | int]
+    # Arabic and Hebrew say "two days" by an ending of the noun.
+    has_dual: bool
+    # Otherwise a currency goes by many other names and spellings than CLDR's.
+    has_settled_names: bool
+
+
+class Formats(NamedTuple):
+    """What differs between a language's regions. None allows either."""
+
+    decimal: str | None = None
+    group: str | None = None
+    is_day_first: bool | None = None
+    # Dutch writes "$ 1".
+    spaces_currency: bool = False
 
 
 class Word(NamedTuple):
     values: frozenset[int]
-    # MONTH, WEEKDAY, or None for a number.
-    role: str | None
+    # MONTH or WEEKDAY, or nothing for a number.
+    role: frozenset[str]
     # It is not also an article, an ordinal such as "second", or an abbreviation.
     is_plain: bool
 
 
-@cache
-def _word(values: frozenset[int], is_plain: bool) -> Word:
-    """All languages share these, which saves memory."""
-    return Word(values, None, is_plain)
+def squeeze(words: str) -> str:
+    """Spaces, hyphens and case vary, so number words are compared without them."""
+    if words.isascii() and words.isalpha():
+        return words.lower()
+    return unicodedata.normalize("NFC", _NOT_PART_OF_WORDS.sub("", words).replace("İ", "i").lower())
 
 
 class Lexicon:
-    def __init__(self, language: Language | None) -> None:
-        """Without a language it knows English words and symbols, and takes any separators."""
-        self.is_english = language is None or language.code == "en"
-        own = language and cldr.find_locale(language)
-        self._locales = [own] if own else [Locale("en")] * self.is_english
-        # British "metres", and "tonnes".
-        self._locales += [Locale("en", "001")] * self.is_english
-        # In these, a currency goes by many other names and spellings than CLDR's.
-        self.has_settled_names = bool(own and own.character_order == "left-to-right")
-        self.has_settled_names &= bool(own and own.language not in ("km", "lo", "my", "th"))
-        self.spelling = Spelling.of(language or Language("en"))
-        self.spells_numbers = bool(language and self.spelling)
-        self.decimal = get_decimal_symbol(own) if own else None
-        self.group = get_group_symbol(own) if own else None
-        # Text that is tagged only as English may be American or British.
-        is_vague = language is None or (self.is_english and not language.region)
-        self.is_day_first = cldr.is_day_first(own) if own and not is_vague else None
-        # Arabic and Hebrew say "two days" by an ending of the noun.
-        self.has_dual = bool(own and "two" in own.plural_form.tags)
-
-        # Dutch writes "$ 1".
-        self.spaces_currency = bool(own and own.currency_formats["standard"].pattern[1] == "\xa0")
-        self.look_up = lru_cache(maxsize=_CACHED_WORDS)(self._look_up)
-        self.is_multiplier = lru_cache(maxsize=_CACHED_WORDS)(self._is_multiplier)
-
-        patterns = list(self._patterns())
-        self.named_powers = {
-            meaning
-            for before, after, meaning in (patterns if own else ())
-            if isinstance(meaning, int) and len((before + after).strip().encode()) > 2
-        }
-        # A unit such as 摂氏5度 is told by what stands before the number.
-        self.after = Affixes((after, meaning) for before, after, meaning in patterns if not before)
-        self.before = Affixes(
-            ((before[::-1], meaning) for before, _, meaning in patterns), inflected=False
-        )
-        names = defaultdict(set)
-        for before, after, meaning in patterns:
-            names[meaning].add(intern(f"{before} {after}".strip().lower()))
-        self._names = {meaning: tuple(sorted(forms)) for meaning, forms in names.items()}
+    def __init__(self, name: str, formats: Formats) -> None:
+        self.table, self.formats = _table(name), formats
+        self.is_english = name.partition("_")[0] == "en"
+        self.spells_numbers = bool(self.spellings(1))
+        self.named = set(self.table.named)
+        self.after = Affixes(self.table.after, is_inflected=True)
+        self.before = Affixes(self.table.before, is_inflected=False)
+        self.names = cache(self._names)
 
     @cached_property
     def with_any_separators(self) -> "Lexicon":
         lenient = copy(self)
-        lenient.decimal = lenient.group = lenient.is_day_first = None
+        lenient.formats = Formats()
         return lenient
 
     @cached_property
     def as_a_guess(self) -> "Lexicon":
         """For a text that may be in another language, whose words would not be recognised."""
         lenient = copy(self.with_any_separators)
-        lenient.spells_numbers, lenient.named_powers = False, set()
+        lenient.spells_numbers, lenient.named = False, set()
         return lenient
 
-    def names(self, meaning: str | int) -> tuple[str, ...]:
+    def look_up(self, form: str) -> Word | None:
+        _, found, rest = self.table.words.get(form[:START], "").partition(f"\n{form}\t")
+        return _word(rest[: rest.index("\n")]) if found else None
+
+    def starts_word(self, form: str) -> bool:
+        lines = self.table.words.get(form[:START])
+        return lines is not None and (len(form) < START or f"\n{form}" in lines)
+
+    def inflected_month(self, form: str) -> Word | None:
+        """Such a form counts only beside a numeral."""
+        stems = self.table.month_stems
+        for end in range(len(form), max(MIN_STEM, len(form) - _MAX_ENDING) - 1, -1):
+            if month := stems.get(form[:end]):
+                return _word(f"{month} {MONTH} 0")
+        return None
+
+    def number_like(self, form: str) -> int | None:
+        """The number from 3 to 12 whose word this is, with another ending or a short prefix."""
+        starts = range(3 if _TAKES_PREFIXES(form) else 1)
+        stems = (form[n:end] for n in starts for end in range(len(form), len(form) - 5, -1))
+        return next(filter(None, map(self._number_stems.get, stems)), None)
+
+    @cached_property
+    def _number_stems(self) -> dict[str, int]:
+        stems = {}
+        for number in range(3, 13):
+            for form in self.spellings(number):
+                word = self.look_up(form)
+                stem = form[:-1] if len(form) > 4 else form
+                if word and word.is_plain and (len(stem) > 3 or len(stem.encode()) > 5):
+                    stems[stem] = number
+        return stems
+
+    def spellings(self, value: int, role: str = "") -> list[str]:
+        """The forms of a common number, a month or a weekday."""
+        listed = self.table.spellings.get(f"{role}{value}")
+        return listed.split("|") if listed else []
+
+    def has_name_of(self, role: str, text: str) -> bool:
+        """Whether any month, or any weekday, is in a text in lower case."""
+        return any(name in text for value in range(13) for name in self.spellings(value, role))
+
+    def _names(self, meaning: str | int) -> list[str]:
         """Each way to write a unit, or the multiplier of a power of ten."""
-        return self._names.get(meaning, ())
-
-    def _patterns(self) -> Iterator[cldr.Pattern]:
-        yield from _symbols()
-        for locale in self._locales:
-            yield from cldr.multiplier_patterns(locale)
-            yield from cldr.unit_patterns(locale)
-            yield from cldr.month_patterns(locale)
-            yield from (("", name, code) for name, code in cldr.currency_names(locale))
-            for symbol, code in cldr.currency_symbols(locale):
-                yield from ((symbol, "", code), ("", symbol, code))
-        if self.spelling:
-            yield from (("", word, power) for word, power in self.spelling.multipliers())
-        if self.is_english:
-            yield from (("", word, meaning) for word, meaning in _ENGLISH_AFFIXES.items())
-
-    @cached_property
-    def words(self) -> dict[str, Word]:
-        """Number words and the names of months and weekdays, squeezed."""
-        values, plain = defaultdict(set), set()
-        for written, value, is_cardinal in self.spelling.words() if self.spelling else ():
-            values[form := squeeze(written)].add(value)
-            if is_cardinal and value > 1:
-                plain.add(form)
-        for form, more in _ENGLISH_WORDS.items() if self.is_english else ():
-            values[form].update(more)
-        words = {form: _word(frozenset(v), form in plain) for form, v in values.items()}
-        for role, names, is_plain in self._calendar():
-            for name, value in names:
-                form = squeeze(name).rstrip(".")
-                if form in words and words[form].role != role:  # "sept", "segunda"
-                    words[form] = Word(words[form].values | {value}, None, False)
-                elif not any(map(str.isdigit, form)):
-                    words.setdefault(form, Word(frozenset([value]), role, is_plain))
-        return words
-
-    def _look_up(self, form: str) -> Word | None:
-        """A month may also be inflected, but that form counts only beside a numeral."""
-        ends = range(len(form), max(_MIN_STEM, len(form) - _MAX_ENDING) - 1, -1)
-        inflected = (self._months_by_stem.get(form[:end]) for end in ends)
-        return self.words.get(form) or next(filter(None, inflected), None)
-
-    def _is_multiplier(self, form: str) -> bool:
-        affix = self.after.match(form, 0)
-        return bool(affix and affix.powers and not affix.is_symbol)
-
-    @cached_property
-    def _months_by_stem(self) -> dict[str, Word]:
-        """English names are among them, since many translators keep those."""
-        months = defaultdict(set)
-        for locale in [] if self.is_english else [*self._locales, Locale("en")]:
-            for name, month in cldr.month_names(locale, "wide"):
-                form = squeeze(name)
-                months[form[: max(len(form) - 2, _MIN_STEM)]].add(month)
-        unique = (item for item in months.items() if len(item[1]) == 1)
-        return {stem: Word(frozenset(values), MONTH, False) for stem, values in unique}
-
-    def _calendar(self) -> Iterator[tuple[str, Iterator[tuple[str, int]], bool]]:
-        for locale in self._locales:
-            yield MONTH, cldr.month_names(locale, "wide"), True
-            yield WEEKDAY, cldr.weekday_names(locale), True
-            yield MONTH, cldr.month_names(locale, "abbreviated"), False
-
-    @cached_property
-    def word_starts(self) -> frozenset[str]:
-        """Each proper beginning of a word's form, so that a search knows when to read on."""
-        return frozenset(form[:end] for form in self.words for end in range(1, len(form)))
-
-    @cached_property
-    def plain_tokens(self) -> dict[str, Word]:
-        """The plain words as a text may write them, for a quick test of its tokens."""
-        return {
-            case(form): word
-            for form, word in self.words.items()
-            for case in (str.lower, str.title, str.upper)
-            if word.is_plain and not (self.is_english and word.role and case is str.lower)
-        }
-
-    @cached_property
-    def minus_words(self) -> set[str]:
-        return self.spelling.minus_words() if self.spelling else {"minus"}
-
-
-@lru_cache(maxsize=1)
-def _symbols() -> list[cldr.Pattern]:
-    english = Locale("en")
-    # "5 in" is rarely a length.
-    patterns = [
-        (before, after, unit)
-        for before, after, unit in cldr.unit_patterns(english, ["short"])
-        if after.strip() not in ("in", "st", "c", "day", "days", "byte", "bar", "ha")
-    ]
-    patterns += [("", symbol, unit) for symbol, unit in _MORE_SYMBOLS.items()]
-    patterns += [("", symbol, power) for symbol, power in _ABBREVIATED_MULTIPLIERS.items()]
-    for symbol, code in cldr.currency_symbols(english):
-        patterns += [(symbol, "", code), ("", symbol, code)]
-    return [*patterns, ("%", "", PERCENT), ("٪", "", PERCENT)]
+        backwards = self.before.forms(meaning)
+        return sorted({*self.after.forms(meaning), *(form[::-1] for form in backwards)})
 
 
 @lru_cache(maxsize=1024)
 def lexicon_of(language: Language | None) -> Lexicon:
-    # Tags that differ only in what CLDR does not know share one lexicon.
-    locale = language and cldr.find_locale(language)
-    if language and locale:
-        return _shared(Language(language.code, locale.script, locale.territory))
-    return _shared(language and Language("und"))
+    """Without a language it knows English words and symbols, and takes any separators."""
+    if language is None:
+        return _lexicon("en", Formats()).as_a_guess
+    code, script, region = language
+    for parts in ((code, script, region), (code, script), (code, region), (code,)):
+        if found := _index().get("_".join(filter(None, parts))):
+            return _lexicon(found[0], Formats(*found[1]))
+    return _lexicon("root", Formats())
 
 
-_shared = lru_cache(maxsize=160)(Lexicon)
+@cache
+def english_tokens() -> dict[str, Word]:
+    """English number words, months and weekdays as a text writes them, but not "may" or "a"."""
+    lines = re.findall("(.+)\t(.+)", "".join(_table("en").words.values()))
+    return {
+        case(form): word
+        for form, line in lines
+        if (word := _word(line)).is_plain or word.role
+        for case in (str.title, str.upper, *[str.lower] * (not word.role))
+    }
+
+
+_lexicon = cache(Lexicon)
+
+
+@cache
+def _word(line: str) -> Word:
+    values, role, is_plain = line.split(" ")
+    return Word(frozenset(map(int, values.split(","))), frozenset(role.split()), is_plain == "1")
+
+
+@cache
+def _table(name: str) -> Table:
+    return Table(**_read(name))
+
+
+@cache
+def _index() -> Any:
+    """Each locale's table and formats."""
+    return _read("index")
+
+
+def _read(name: str) -> Any:
+    return orjson.loads(_archive().read(f"{name}.json"))
+
+
+@cache
+def _archive() -> ZipFile:
+    """It is held in memory, since forked workers would share the offset of an open file."""
+    return ZipFile(io.BytesIO(TABLES.read_bytes()))

@@ -2,12 +2,14 @@
 
 from bisect import bisect
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterator
-from itertools import islice, product
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from itertools import chain, islice, product
 
 from qeserve.flags.numbers.quantity import Quantity
 from qeserve.flags.numbers.units import (
+    DAY,
     MONTH,
+    PERIODS,
     SIZES,
     USUAL_CONVERSIONS,
     WEEKDAY,
@@ -21,13 +23,19 @@ _MAX_CANDIDATES = 12
 
 
 def pair_up(
-    ours: list[Quantity], theirs: list[Quantity]
+    ours: list[Quantity],
+    theirs: list[Quantity],
+    find_more: Callable[[list[Quantity], list[Quantity]], Iterable[Match]],
 ) -> tuple[list[Match], list[Quantity], list[Quantity]]:
-    """The pairs that have the same value, and what is left of each side."""
+    """The pairs that have the same value or that `find_more` makes, and the rest of each side."""
     matches: list[Match] = []
     while True:
         for fits in (is_identical, _is_compatible, _is_needed, _is_comparable):
             ours, theirs = _take_matches(ours, theirs, fits, matches)
+        more = list(find_more(ours, theirs)) if ours and theirs else []
+        matches += more
+        taken = set(chain.from_iterable(more))
+        ours, theirs = ([q for q in side if q not in taken] for side in (ours, theirs))
         if not any(quantity.pieces for quantity in (*ours, *theirs)):
             return matches, ours, theirs
         whole = (
@@ -109,7 +117,10 @@ def units_conflict(a: Quantity, b: Quantity) -> bool:
     ours, theirs = ({dimension(unit) for unit in q.units} for q in (a, b))
     both = ours | theirs
     are_symbols = a.has_symbol and b.has_symbol and both.isdisjoint({"duration", "clock"})
-    return bool(ours & theirs) or are_symbols or both == {"mass", "volume"}
+    # "27 March" is no "27 minutes", but "27日" and Vietnamese "27 tháng 3" are read as periods.
+    units = a.units | b.units
+    is_misdated = DAY in units and units.isdisjoint(PERIODS) and not units.isdisjoint(SIZES)
+    return bool(ours & theirs) or are_symbols or is_misdated or both == {"mass", "volume"}
 
 
 def swapped_units(matches: list[Match]) -> Iterator[Match]:

@@ -1,6 +1,7 @@
 """A number with all that is attached to it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
 from decimal import Decimal
 from enum import IntEnum
 
@@ -25,7 +26,7 @@ class Quantity:
     values: set[Value]
     need: Need
     # Its readings without the multiplier, where it has one, and that one's powers of ten.
-    mantissas: set[Value] = field(default_factory=set)
+    mantissas: Set[Value] = frozenset()
     powers: frozenset[int] = frozenset()
     # Every unit, currency or role that it may have.
     units: frozenset[str] = frozenset()
@@ -42,7 +43,7 @@ class Quantity:
     # Its runs of digits, where the separators between them may differ by language: "1.2.3".
     groups: tuple[str, ...] = ()
     # What it may be instead: a list, a time as hours and minutes, or two numbers in a row.
-    pieces: list["Quantity"] = field(default_factory=list)
+    pieces: Sequence["Quantity"] = ()
 
 
 def is_year(value: Value) -> bool:

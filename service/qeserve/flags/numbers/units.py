@@ -6,6 +6,7 @@ from typing import NamedTuple
 PERCENT, CELSIUS, FAHRENHEIT = "concentr-percent", "temperature-celsius", "temperature-fahrenheit"
 # The roles of a number in a date or a time are treated as units, so that a swap is a conflict.
 DAY, MONTH, WEEKDAY, AM, PM = "date-day", "date-month", "weekday", "clock-am", "clock-pm"
+PERIODS = frozenset(f"duration-{name}" for name in ("day", "week", "month", "year"))
 
 
 class Size(NamedTuple):

@@ -11,8 +11,11 @@ from qeserve.flags.placeholders.tags import compare_tags
 from qeserve.flags.placeholders.variables import compare_variables
 from qeserve.flags.side import Side
 
+# It starts with one class of characters, which `re` finds several times faster than alternatives.
 _MAY_HAVE_ANY = re.compile(
-    r"[%{$<@\[&*\n\\]|:[/A-Za-z]|/(?<=\.[a-z]{3}/)|/(?<=\.io/)|\.(?<=[Ww]{3}\.)"
+    r"""[%{$<@\[&*\n\\:/.]
+    (?: (?<![:/.]) | (?<=:)[/A-Za-z] | (?<=\.[a-z]{3}/) | (?<=\.io/) | (?<=[Ww]{3}\.) )""",
+    re.VERBOSE,
 ).search
 # In this order: a tag may hold a variable, and an address.
 _KINDS = [

@@ -109,5 +109,5 @@ def _may_be_price(translation: Side, *, has_second: bool) -> bool:
     words = (name for name in lexicon.names("USD") if len(name.encode()) > 3)
     if any(word[:5] in text for word in words) or re.search(r"d[oó]l+ar|1\s\$(?!\s?\d)", text):
         return True
-    one = r"(?<![%$\d])1" if lexicon.spaces_currency else r"(?<![%$\d])(?<!\$\s)1"
+    one = r"(?<![%$\d])1" if lexicon.formats.spaces_currency else r"(?<![%$\d])(?<!\$\s)1"
     return not has_second and bool(re.search(one, text))

@@ -1,17 +1,20 @@
 """What CLDR says that a language writes beside its numbers, read through Babel."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 from functools import cache
+from itertools import product
 
-from babel import Locale, localedata
+from babel import Locale
 from babel.core import get_global
+from babel.dates import format_timedelta
 from babel.numbers import get_currency_name
 from babel.units import format_unit
 
-from qeserve.flags.numbers.units import MEANINGS, MONTH
-from qeserve.languages import Language
+from qeserve.flags.numbers.units import MEANINGS, MONTH, SIZES
 
 # A form that stands before its number, one that stands after it, and what they mean.
 Pattern = tuple[str, str, str | int]
@@ -27,14 +30,6 @@ _SHARED_SYMBOLS = {
     "￥": "Yen|Yuan",
     "Rs": "Rupee",
 }
-
-
-def find_locale(language: Language) -> Locale | None:
-    code, script, region = language
-    for parts in ((code, script, region), (code, script), (code, region), (code,)):
-        if localedata.exists(name := "_".join(filter(None, parts))):
-            return Locale.parse(name)
-    return None
 
 
 def multiplier_patterns(locale: Locale) -> Iterator[Pattern]:
@@ -55,12 +50,37 @@ def unit_patterns(
     for unit, meanings in MEANINGS.items():
         for length in lengths:
             for count in counts:
-                written = format_unit(count, unit, length, locale=locale)  # type: ignore[arg-type]
+                written = format_unit(count, unit, length, locale=locale)
                 before, *after = _NUMBER.split(written, maxsplit=1)
                 # Narrow forms in letters, such as "d" for a day, are too ambiguous.
                 is_vague = length == "narrow" and re.fullmatch(r"\W*[^\W\d]\W*", "".join(after))
                 if after and unit not in written and not (is_vague and written.isascii()):
                     yield from ((before, after[0], meaning) for meaning in meanings)
+                    if unit == "mass-pound" and length == "long":
+                        yield before, after[0], "GBP"
+
+
+def period_patterns(locale: Locale) -> Iterator[Pattern]:
+    """The noun of "in 5 days" and "5 days ago", which is often in another case than the unit's.
+
+    Some languages have only these. The noun is the word that no other period's phrases have.
+    """
+    counts = {locale.plural_form(count): count for count in _COUNTS if count % 1 == 0}.values()
+    periods = defaultdict(set)
+    for period in ("second", "minute", "hour", "day", "week", "month", "year"):
+        unit = f"duration-{period}"
+        for count, sign in product(counts, (1, -1)):
+            delta = timedelta(seconds=sign * count * SIZES[unit].factor)
+            # With this threshold, Babel moves on to no larger period.
+            phrase = format_timedelta(delta, period, math.inf, add_direction=True, locale=locale)
+            before, *after = _NUMBER.split(phrase.lower(), maxsplit=1)
+            for is_before, words in ((True, before), (False, "".join(after))):
+                for word in words.split() if after else ():
+                    periods[word.strip(".")].add((unit, is_before))
+    for word, uses in periods.items():
+        if len({unit for unit, _ in uses}) == 1 and len(word.encode()) > 2:
+            for unit, is_before in uses:
+                yield (word, "", unit) if is_before else ("", word, unit)
 
 
 def currency_symbols(locale: Locale) -> Iterator[tuple[str, str]]:
@@ -108,6 +128,9 @@ def month_names(locale: Locale, width: str) -> Iterator[tuple[str, int]]:
 def weekday_names(locale: Locale) -> Iterator[tuple[str, int]]:
     for by_width in locale.days.values():
         yield from ((name, day) for day, name in by_width["wide"].items())
+        # Chinese writes 周六 as often as 星期六. Other languages' short forms are ambiguous.
+        if locale.language in ("zh", "yue"):
+            yield from ((name, day) for day, name in by_width["abbreviated"].items())
 
 
 def month_patterns(locale: Locale) -> Iterator[Pattern]:

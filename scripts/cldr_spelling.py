@@ -1,24 +1,15 @@
 """A language's number words, from CLDR's rules for spelling numbers out."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache
 
 from unicode_rbnf import RbnfEngine
 from unicode_rbnf.engine import RbnfError
 
-from qeserve.languages import Language
+from qeserve.flags.numbers.lexicon import squeeze
 
-_LISTED = (*range(101), *range(200, 1000, 100), *range(1000, 10_001, 1000))
-_NOT_PART_OF_WORDS = re.compile(r"[\s\u00ad\u200b-\u200d\u064b-\u0652'’-]")
-
-
-def squeeze(words: str) -> str:
-    """Spaces, hyphens and case vary, so number words are compared without them."""
-    if words.isascii() and words.isalpha():
-        return words.lower()
-    return unicodedata.normalize("NFC", _NOT_PART_OF_WORDS.sub("", words).replace("İ", "i").lower())
+LISTED = (*range(101), *range(200, 1000, 100), *range(1000, 10_001, 1000))
 
 
 class Spelling:
@@ -29,24 +20,18 @@ class Spelling:
             for name, rules in self._engine.rulesets.items()
             if name.startswith("spellout") and not rules.is_private and "financial" not in name
         ]
-        self.forms = lru_cache(maxsize=512)(self._forms)
-
-    @classmethod
-    def of(cls, language: Language) -> "Spelling | None":
-        supported = RbnfEngine.get_supported_languages()
-        names = (f"{language.code}_{part}" for part in language[1:])
-        return next((cls(name) for name in (*names, language.code) if name in supported), None)
+        self.forms = cache(self._forms)
 
     def words(self) -> Iterator[tuple[str, int, bool]]:
         """Each form of the common numbers, its value, and whether it is a cardinal."""
-        for number in _LISTED:
+        for number in LISTED:
             for rule_set, words in self._spell(number):
                 yield words, number, "ordinal" not in rule_set
 
     def multipliers(self) -> Iterator[tuple[str, int]]:
         """What follows "three" in "three hundred" or "dreitausend", and its power of ten."""
         for digit in (3, 5):
-            starts = sorted(self.forms(digit), key=len, reverse=True)
+            starts = sorted(self.forms(digit), key=lambda form: (-len(form), form))
             for power in (2, 3, 6, 9, 12):
                 for rule_set, words in self._spell(digit * 10**power):
                     start = next((s for s in starts if squeeze(words).startswith(s)), None)
@@ -61,7 +46,7 @@ class Spelling:
         """Words for "minus", and for zero as in "below zero"."""
         ones = self.forms(1)
         negative = {words.removesuffix(one) for words in self.forms(-1) for one in ones}
-        return {"minus", min(negative, key=len, default="-"), *self.forms(0)}
+        return {"minus", min(sorted(negative), key=len, default="-"), *self.forms(0)}
 
     def _forms(self, number: int) -> frozenset[str]:
         return frozenset(squeeze(words) for _, words in self._spell(number))
