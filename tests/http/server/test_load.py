@@ -68,7 +68,7 @@ def test_work_is_admitted_by_its_estimated_time(tmp_path):
     # It is slow enough that the pairs are well over the limit, even on a fast machine.
     toy_bundle(work=30, hang=True).save(folder := tmp_path / "model")
     pairs = distinct((f"café {PAIR[0]}", PAIR[1]), 10_000)
-    limits = ["--max-request-seconds", 4, "--max-wait-seconds", 1, "--batch-tokens", 64]
+    limits = ["--max-request-seconds", 4, "--max-wait-seconds", 1.5, "--batch-tokens", 64]
     with Server("--model", folder, *limits) as server:
         refused = server.score(*pairs).json()
         fitting = refused["max_pairs"]
@@ -79,7 +79,7 @@ def test_work_is_admitted_by_its_estimated_time(tmp_path):
         with server.send(pairs_body(*pairs[:fitting])) as accepted:
             wait_for(lambda: server.metric("qeserve_queue_depth"))
             behind = server.score(*pairs[:fitting])
-            # Nearly 4 s of work are ahead of it, and it may wait for 1 s.
+            # 3.6 s of work are ahead of it, or 4 s with the margin, and it may wait for 1.5 s.
             assert (behind.status_code, behind.headers["retry-after"]) == (503, "3")
             with server.send(pairs_body(PAIR)) as small:
                 for _ in range(3):
