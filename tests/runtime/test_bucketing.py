@@ -41,4 +41,15 @@ def test_balancing_only_cuts_and_orders_buckets(lengths, threads):
 
 def test_rows_of_one_length_are_shared_among_threads():
     parts = balance([np.arange(8)], np.full((8, 2), 20), threads=2)
-    assert [len(part) for part in parts] == [2] * 4
+    assert [len(part) for part in parts] == [4, 4]
+
+
+@given(st.lists(st.tuples(st.integers(1, 9), st.integers(1, 90)), min_size=1), st.integers(2, 8))
+def test_balanced_threads_finish_within_a_row_of_their_share(shapes, threads):
+    counts, widths = np.array(shapes).T
+    lengths = widths.repeat(counts)[:, None]
+    buckets = np.split(np.arange(len(lengths)), counts.cumsum()[:-1])
+    loads = np.zeros(threads)
+    for part in balance(buckets, lengths, threads):
+        loads[loads.argmin()] += lengths[part].sum()
+    assert loads.max() <= loads.mean() + widths.max()

@@ -1,6 +1,6 @@
 """Bucketing by length: choosing which rows share a run, since padding costs as much as text."""
 
-import math
+from bisect import insort
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -44,7 +44,7 @@ def bucket_rows(lengths: NDArray[np.intp], provider: str) -> Iterator[NDArray[np
             if padded_size - split_size > run_overhead:
                 pending += [rows[first], rows[second]]
                 continue
-        yield from np.array_split(rows, min(padded_size // max_pieces + 1, len(rows)))
+        yield from _cut_evenly(rows, padded_size // max_pieces + 1)
 
 
 def bucket_by_total(
@@ -55,25 +55,39 @@ def bucket_by_total(
     widths = -(-lengths.sum(1) // step) * step
     for width in np.unique(widths).tolist():
         rows = (widths == width).nonzero()[0]
-        yield from np.array_split(rows, min(len(rows) * width // most + 1, len(rows)))
+        yield from _cut_evenly(rows, len(rows) * width // most + 1)
 
 
 def balance(
     buckets: Iterable[NDArray[np.intp]], lengths: NDArray[np.intp], threads: int
-) -> Iterable[NDArray[np.intp]]:
-    """The buckets, cut and ordered so that threads that each take the next one finish together."""
+) -> Iterator[NDArray[np.intp]]:
+    """The buckets, cut and ordered so that threads that each take the next one finish together.
+
+    `lengths` has a column for each part of a row that is padded by itself. Every run has a fixed
+    cost, so a bucket is cut only where it would take a thread past its share.
+    """
     if threads == 1:
-        return buckets
-    sizes = lengths.sum(1)
-    largest = max(sizes.sum() / (2 * threads), 1)
-    parts = [
-        part
-        for rows in buckets
-        for part in np.array_split(
-            rows, min(math.ceil(sizes[rows].sum() / largest) or 1, len(rows))
-        )
-    ]
-    return sorted(parts, key=lambda rows: -sizes[rows].sum())
+        yield from buckets
+        return
+
+    def padded_size(rows: NDArray[np.intp]) -> int:
+        return len(rows) * max(int(lengths[rows].max(0).sum()), 1)
+
+    pending, loads = sorted(buckets, key=padded_size), [0] * threads
+    total = sum(map(padded_size, pending))
+    while pending:
+        rows, thread = pending.pop(), loads.index(min(loads))
+        size, room = padded_size(rows), total / threads - loads[thread]
+        taken, left = np.split(rows, [max(round(len(rows) * room / size), 1)])
+        if len(left):
+            insort(pending, left, key=padded_size)
+            total += padded_size(taken) + padded_size(left) - size
+        loads[thread] += padded_size(taken)
+        yield taken
+
+
+def _cut_evenly(rows: NDArray[np.intp], parts: int) -> list[NDArray[np.intp]]:
+    return [rows] if parts == 1 else np.array_split(rows, min(parts, len(rows)))
 
 
 def _best_split(lengths: NDArray[np.intp]) -> tuple[int, NDArray[np.intp], NDArray[np.intp]]:

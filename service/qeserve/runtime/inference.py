@@ -140,7 +140,8 @@ def _batches(
     bounds = np.array(rows, np.intp).reshape(-1, 4)
     lengths, step = bounds[:, 1::2] - bounds[:, ::2], manifest.length_step
     buckets = bucket_by_total(lengths, step, provider) if step else bucket_rows(lengths, provider)
-    for bucket in balance(buckets, lengths, parallel_runs):
+    padded_apart = lengths.sum(1, keepdims=True) if step else lengths
+    for bucket in balance(buckets, padded_apart, parallel_runs):
         s_starts, s_stops, t_starts, t_stops = bounds[bucket].T
         s_layout = source.padded_indices(s_starts, s_stops)
         yield bucket.tolist(), s_layout, translation.padded_indices(t_starts, t_stops)
