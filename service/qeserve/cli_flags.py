@@ -28,8 +28,9 @@ def with_flags(model: type[BaseModel], *, env_prefix: str = "") -> Callable[[Com
                 option = typer.Option(help=field.description, envvar=variable)
                 annotation: Any = Annotated[types[name], option]
                 kind = inspect.Parameter.KEYWORD_ONLY
+                default = field.get_default(call_default_factory=True)
                 parameters.append(
-                    inspect.Parameter(name, kind, default=field.default, annotation=annotation)
+                    inspect.Parameter(name, kind, default=default, annotation=annotation)
                 )
         _set_parameters(command, parameters)
         return command

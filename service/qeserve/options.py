@@ -45,7 +45,11 @@ class Options(BaseModel):
         "as it is. A miss raises the flag `terminology`.",
     )
     ignore_flags: list[_IgnorableFlag] = Field(
-        default=[], max_length=64, fail_fast=True, description="Flags that are not raised."
+        default_factory=list,  # a plain default would be deep-copied for each request
+        json_schema_extra={"default": []},
+        max_length=64,
+        fail_fast=True,
+        description="Flags that are not raised.",
     )
 
     @classmethod

@@ -70,6 +70,30 @@ def test_a_small_job_does_not_wait_for_a_huge_one(score_jobs):
     assert ("bad", "haus") in batches[0]
 
 
+def test_callers_that_start_apart_come_to_share_their_batches(toy_scorer, throughput):
+    sizes = []
+
+    def score_batch(pairs, options):
+        sizes.append(len(pairs))
+        return toy_scorer.score_batch(pairs, options)
+
+    async def call_in_turn(batcher, delay):
+        for _ in range(delay):
+            await asyncio.sleep(0)
+        for _ in range(5):
+            # A digit keeps the batch off the event loop.
+            batcher.submit(own := Job(*job("good 1"), list, [0, 5]))
+            await own.done
+            await asyncio.sleep(0)  # as a server reads the next request
+
+    async def run():
+        batcher = Batcher(score_batch, throughput, 4096, 1, lambda _: None)
+        await asyncio.gather(*(call_in_turn(batcher, delay) for delay in (0, 0, 2, 2)))
+
+    asyncio.run(run())
+    assert sizes == [2, 4, 4, 4, 4, 2]
+
+
 @given(st.lists(st.lists(st.integers(0, 200), min_size=1, max_size=6), min_size=1, max_size=4))
 def test_every_job_gets_its_own_results_in_order(score_jobs, lengths):
     jobs = [job(*("good " * length for length in row)) for row in lengths]

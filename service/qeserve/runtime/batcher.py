@@ -30,6 +30,8 @@ _BATCH_OVERHEAD = 128
 _MAX_BUDGET_DIVISOR = 8
 # About how much a queue of huge jobs gets of a batch, for each token that a smaller queue gets.
 _HUGE_SHARE = 0.25
+# The iterations of the event loop in which an answer is sent, and the caller's next job submitted.
+_ROUND_TRIP_ITERATIONS = 3
 
 
 @dataclass(slots=True, eq=False)
@@ -161,7 +163,14 @@ class Batcher:
             if tokens * 4 >= self._budget:
                 self.throughput.observe(tokens, seconds, is_alone=self.unfinished_jobs == 1)
             if self._queues:
-                await asyncio.sleep(0)
+                await self._let_jobs_arrive()
+
+    async def _let_jobs_arrive(self) -> None:
+        """Otherwise steady callers settle into two groups, which take turns with half a batch."""
+        for _ in range(_ROUND_TRIP_ITERATIONS):
+            await asyncio.sleep(0)
+            if self._queued_tokens.total() >= self._budget:
+                return
 
     def _next_batch(self, now: float) -> tuple[list[_Share], int]:
         """Take pairs from each queue, smallest jobs first. Also returns their estimated tokens."""

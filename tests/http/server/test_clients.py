@@ -203,3 +203,17 @@ def test_addresses_are_normalised():
 def test_an_address_that_could_never_work_is_refused(option):
     with pytest.raises(ValidationError, match="such as"):
         Settings(**option)
+
+
+def test_a_head_that_no_body_follows_is_sent(server):
+    content = BODY.encode()
+    with server.connect() as connection:
+        head = b"POST /score HTTP/1.1\r\nHost: x\r\nExpect: 100-continue\r\n"
+        connection.sendall(head + b"Content-Length: %d\r\n\r\n" % len(content))
+        assert connection.recv(1000) == b"HTTP/1.1 100 Continue\r\n\r\n"
+        connection.sendall(
+            content + b"HEAD /nothing HTTP/1.1\r\nHost: x\r\nConnection: close\r\n\r\n"
+        )
+        answers = connection.makefile("rb").read()
+    assert re.findall(rb"HTTP/1.1 (\d+)", answers) == [b"200", b"404"]
+    assert answers.endswith(b"\r\n\r\n")

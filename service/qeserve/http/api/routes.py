@@ -30,7 +30,7 @@ class Readiness:
     ready: bool = True
 
 
-def create_app(settings: Settings, registry: Registry, readiness: Readiness) -> FastAPI:
+def create_app(settings: Settings, registry: Registry, readiness: Readiness) -> ASGIApp:
     app = FastAPIOffline(
         title="qeserve",
         summary="Scores machine translations without a reference.",
@@ -43,6 +43,7 @@ def create_app(settings: Settings, registry: Registry, readiness: Readiness) -> 
     )
     for kind in (Problem, HTTPException, ClientDisconnect):
         app.add_exception_handler(kind, _answer_problem)
+    app.add_exception_handler(Exception, _leave_to_observer)
     keys = Keys(settings.api_key)
     handler = Handler(settings, registry, keys)
     locked = [401] if settings.api_key else []
@@ -54,7 +55,6 @@ def create_app(settings: Settings, registry: Registry, readiness: Readiness) -> 
     direct_routes = [*scoring_routes, *file_routes(settings)]
     for route in direct_routes:
         _document(app, route, [400, *locked, 404, 408, 413, 415, 422, 503])
-    app.add_middleware(_answer_directly, handler, direct_routes)
 
     @app.get("/health/live")
     async def live() -> Health:
@@ -87,11 +87,11 @@ def create_app(settings: Settings, registry: Registry, readiness: Readiness) -> 
 
     add_page(app)
     complete_schema(app, [route.request_type for route in scoring_routes], registry)
-    return app
+    return _answer_directly(app, handler, direct_routes)
 
 
 def _answer_directly(app: ASGIApp, handler: Handler, routes: list[ScoringRoute[Any]]) -> ASGIApp:
-    """Middleware that takes these routes past FastAPI's router, to save its time."""
+    """Middleware that takes these routes past FastAPI, to save its time."""
     by_path = {route.path: route for route in routes}
 
     async def answer(scope: Scope, receive: Receive, send: Send) -> None:
@@ -126,6 +126,11 @@ def _document(app: FastAPI, route: ScoringRoute[Any], error_statuses: list[int])
         include_in_schema=route.in_schema,
         openapi_extra=request_body(route.request_type) if route.in_schema else None,
     )
+
+
+async def _leave_to_observer(_: Request, error: Exception) -> Response:
+    """`Observer` answers a failure with the request's id, where Starlette would send plain text."""
+    raise error
 
 
 async def _answer_problem(_: Request, error: Exception) -> Response:

@@ -1,7 +1,5 @@
 """`POST /score`."""
 
-from functools import cache
-
 import orjson
 
 from qeserve.http.api.handling import Call, ScoringRoute
@@ -35,11 +33,9 @@ async def _answer(call: Call[ScoreBody]) -> list[bytes]:
         ]
         return b"," + orjson.dumps(rows)[1:-1]
 
-    for_pair = cache(call.body.for_pair)
-    options = [
-        for_pair(pair.get("source_language"), pair.get("target_language"))
-        for pair in call.body.pairs
-    ]
+    tags = [(pair.get("source_language"), pair.get("target_language")) for pair in call.body.pairs]
+    by_tags = {own: call.body.for_pair(*own) for own in set(tags)}
+    options = [by_tags[own] for own in tags]
     first, *rest = await call.submit(pairs, options, serialise)
     scorer = call.model.scorer
     model = {"name": scorer.manifest.name, "fingerprint": scorer.fingerprint}

@@ -5,6 +5,7 @@ It overrides callbacks, and keeps its own state rather than reading uvicorn's.
 
 import asyncio
 import re
+from typing import Any, cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -26,7 +27,7 @@ class Protocol(HttpToolsProtocol):
     _writing: asyncio.TimerHandle | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
+        super().connection_made(cast(asyncio.Transport, _HeadWithBody(transport)))
         self._abort = transport.abort
         self._restart_reading(self.settings.keep_alive)
 
@@ -83,6 +84,36 @@ class Protocol(HttpToolsProtocol):
 
     def _abort_after(self, seconds: float) -> asyncio.TimerHandle:
         return asyncio.get_running_loop().call_later(seconds, self._abort)
+
+
+class _HeadWithBody:
+    """A transport that sends a response's head with its body, where uvicorn writes them apart.
+
+    That saves a packet, and waking the client twice. A head waits only until the task yields.
+    """
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport, self._head = transport, b""
+        self._call_soon = asyncio.get_running_loop().call_soon
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+    def write(self, data: bytes) -> None:
+        if data.startswith(b"HTTP/") and not self._head:
+            self._head = data
+            self._call_soon(self._flush)
+        else:
+            head, self._head = self._head, b""
+            self._transport.write(head + data)
+
+    def close(self) -> None:
+        self._flush()
+        self._transport.close()
+
+    def _flush(self) -> None:
+        if self._head and not self._transport.is_closing():
+            self.write(b"")
 
 
 def _without_upgrade(data: bytes, head_size: int) -> bytes:

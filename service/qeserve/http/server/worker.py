@@ -58,7 +58,7 @@ def work(
         tracing = Tracing(settings.otlp_endpoint)
     readiness = Readiness()
     app = create_app(settings, registry, readiness)
-    app.add_middleware(Observer, partial(with_middleware, settings), metrics, tracing)
+    app = Observer(app, partial(with_middleware, settings), metrics, tracing)
     server = _Server(app, settings, registry, readiness, supervisor)
     # A full collection would walk all that start-up made, in the middle of a request.
     gc.freeze()
