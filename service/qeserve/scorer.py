@@ -81,6 +81,11 @@ class Scorer:
         """Score pairs that each have their own options, in so many runs of the graph at once."""
         manifest, scale, graph = self.manifest, self.manifest.scale, self.graph
         source, translation = self.tokenizer(pairs)
+        # Before the graph runs, while the tokens are still in the processor's cache.
+        all_flags = [
+            find_flags(ours, theirs, asked, manifest.languages)
+            for ours, theirs, asked in zip(source.texts, translation.texts, options, strict=True)
+        ]
         explain = any(asked.explain for asked in options)
         prediction = predict(
             graph.run, source, translation, manifest, graph.provider, explain, parallel_runs
@@ -88,7 +93,7 @@ class Scorer:
 
         results = []
         for n, (score, asked) in enumerate(zip(prediction.scores.tolist(), options, strict=True)):
-            flags = find_flags(source.texts[n], translation.texts[n], asked, manifest.languages)
+            flags = all_flags[n]
             is_cut = n in source.truncated or n in translation.truncated
             if is_cut and Flag.TRUNCATED not in asked.ignore_flags:
                 flags[Flag.TRUNCATED] = find_unread(source, translation, n)

@@ -158,6 +158,9 @@ def _detect(head: bytes, name: str) -> str:
     stray_bytes = len(head) - len(valid.encode())
     if 0 < stray_bytes <= valid_letters:
         return "utf-8"
+    # It would load 20 MB of models only to name the language. UTF-16 has zero bytes.
+    if valid_letters and not stray_bytes and b"\0" not in head:
+        return "utf-8-sig" if head.startswith(codecs.BOM_UTF8) else "utf-8"
     found = chardet.detect(head, encoding_era=chardet.EncodingEra.MODERN_WEB)
     if found["encoding"] is None and stray_bytes:
         if head.startswith(b"PAR1"):

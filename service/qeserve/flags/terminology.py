@@ -21,7 +21,6 @@ _MAX_WORDS_BETWEEN = 1
 _BLOCK = 2500
 _cached_words = lru_cache(maxsize=2**14)(term_words)
 _cached_letters = lru_cache(maxsize=2**15)(without_diacritics)
-_cached_fold = lru_cache(maxsize=2**15)(fold)
 
 
 def find_missed_terms(source: Side, translation: Side, glossary: Glossary) -> Iterator[Finding]:
@@ -78,7 +77,7 @@ class _Passage:
     def __init__(self, text: str, language: str | None) -> None:
         self._written: list[str] = WORD.findall(text)
         self._language = language
-        self._words = list(map(_cached_fold, self._written))
+        self._words = fold("\n".join(self._written)).split("\n") if self._written else []
         self._spaced = f" {' '.join(self._words)} "
         self._found: dict[str, bool] = {}
 

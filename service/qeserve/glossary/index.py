@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import repeat
+from itertools import compress, repeat
 
 from qeserve.glossary import Term
 from qeserve.glossary.inflection import base_forms, differs_by_ending, stems
@@ -53,9 +53,7 @@ class Index:
         forms = list(map(self._forms, words, repeat(language)))
         forms.append([])
         known, starts = self._terms, self._starts
-        for start, keys in enumerate(forms):
-            if not keys:
-                continue
+        for start, keys in compress(enumerate(forms), forms):
             found, stop = [], start + 1
             while keys:
                 terms: list[Term] = []
@@ -64,7 +62,8 @@ class Index:
                     if key in known:
                         terms += known[key]
                     if forms[stop] and key in starts:
-                        longer += [f"{key} {form}" for form in forms[stop]]
+                        for form in forms[stop]:
+                            longer.append(f"{key} {form}")
                 if terms:
                     found.append((start, stop, terms))
                 keys, stop = longer, stop + 1
@@ -79,8 +78,8 @@ class Index:
             related = by_stem.get((stems([word], language) or [word])[0], [])
             forms = [form for form in related if differs_by_ending(word, form)]
         else:
-            forms = list(base_forms(word))
-        return [form for form in dict.fromkeys([word, *forms]) if form in self._vocabulary]
+            forms = base_forms(word)
+        return list(filter(self._vocabulary.__contains__, dict.fromkeys([word, *forms])))
 
     def _group_by_stem(self, language: str) -> dict[str, list[str]]:
         words = sorted(self._vocabulary)

@@ -5,7 +5,6 @@ way would be a false alarm.
 """
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 
 import Stemmer
@@ -23,18 +22,21 @@ _INFLECTING_PREFIXES = ("", "ge", "di", "me")
 # These chain endings, and the first may change the end of the stem: asiakas, asiakkaalle.
 _AGGLUTINATIVE = {"az", "et", "eu", "fi", "hu", "kk", "kn", "ky", "ml", "ta", "te", "tr", "uz"}
 _VOWELS = frozenset("aeiouyаеиоуыэюяьαεηιουω")
+# What stands before an ending, whose first group is kept, the ending, and what takes its place.
 _ENGLISH_ENDINGS = [
-    (re.compile(ending), base)
-    for ending, base in [
-        (r"(?<=..[^s])(?<!^new)s$", ""),
-        (r"(?<=[sxzho])es$", ""),
-        (r"(?<=..)ie[sd]$", "y"),
-        (r"(?<=...e)d$", ""),
-        (r"(?<=....)ed$", ""),
-        (r"(?<=..)(.)\1ed$", r"\1"),
-        (r"(?<=[^aeiou]{2})(?<=.{7})en$", ""),  # for German sources whose language is not given
+    (ending, re.compile(f"{before}{ending}").fullmatch, base)
+    for before, ending, base in [
+        ("(?!news$)(.{2,}[^s])", "s", ""),
+        ("(.*[sxzho])", "es", ""),
+        ("(.{2,})", "ies", "y"),
+        ("(.{2,})", "ied", "y"),
+        ("(.{3,}e)", "d", ""),
+        ("(.{4,})", "ed", ""),
+        (r"(.{2,}(.))\2", "ed", ""),
+        ("(.{5,}[^aeiou]{2})", "en", ""),  # for German sources whose language is not given
     ]
 ]
+_ANY_ENGLISH_ENDING = tuple(ending for ending, _, _ in _ENGLISH_ENDINGS)
 
 
 def stems(words: list[str], language: str) -> list[str] | None:
@@ -45,16 +47,21 @@ def stems(words: list[str], language: str) -> list[str] | None:
         return None
 
 
-def base_forms(word: str) -> Iterator[str]:
+def base_forms(word: str) -> list[str]:
     """What the word may be an inflection of, without a stemmer.
 
     It serves English too, whose stemmer would find "custom" in "customer".
     """
-    if word.isascii():
-        yield from (ending.sub(base, word) for ending, base in _ENGLISH_ENDINGS)
-    else:
+    if not word.isascii():
         shortest = 2 if _IS_KOREAN(word) else 5
-        yield from (word[:end] for end in range(max(shortest, len(word) - 3), len(word)))
+        return [word[:end] for end in range(max(shortest, len(word) - 3), len(word))]
+    if not word.endswith(_ANY_ENGLISH_ENDING):
+        return []
+    return [
+        kept[1] + base
+        for ending, fits, base in _ENGLISH_ENDINGS
+        if word.endswith(ending) and (kept := fits(word))
+    ]
 
 
 def differs_by_ending(word: str, term: str) -> bool:

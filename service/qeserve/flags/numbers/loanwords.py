@@ -24,6 +24,7 @@ _SOUNDS: list[tuple[str, set[str | int]]] = [
     ("^(?:.{0,6}ma[iye]+l.{0,2}|my?i?l[aeiy]{0,2})$", {"length-mile"}),
     ("(?:k|qu)[iy]*[lr][aow]*m[eiy]*t", {"length-kilometer"}),
 ]
+_SOUND_SEARCHES = [(re.compile(sound).search, frozenset(meant)) for sound, meant in _SOUNDS]
 # Consonants that stand for one another when a word is borrowed.
 _ALIKE = str.maketrans("bfvdgqcz", "ppptkkks", "aeiouywh")
 
@@ -32,7 +33,7 @@ _ALIKE = str.maketrans("bfvdgqcz", "ppptkkks", "aeiouywh")
 def sounds_like(word: str) -> frozenset[str | int]:
     """The units, or powers of ten, that the word may be borrowed for."""
     latin = _romanised(word)
-    return frozenset(next((meant for sound, meant in _SOUNDS if re.search(sound, latin)), ()))
+    return next((meant for search, meant in _SOUND_SEARCHES if search(latin)), frozenset())
 
 
 def month_like(word: str, lexicon: Lexicon) -> int | None:

@@ -20,6 +20,7 @@ from qeserve.flags.numbers.units import (
 Match = tuple[Quantity, Quantity]
 # So many quantities are tried for each, which keeps the time linear.
 _MAX_CANDIDATES = 12
+_FAMILIES = {frozenset([role]): role for role in (MONTH, WEEKDAY)}
 
 
 def pair_up(
@@ -103,7 +104,7 @@ def _is_comparable(a: Quantity, b: Quantity) -> bool:
 
 def family(quantity: Quantity) -> str | None:
     """MONTH, WEEKDAY, or None for a number."""
-    return min(quantity.units) if quantity.units in ({MONTH}, {WEEKDAY}) else None
+    return _FAMILIES.get(quantity.units)
 
 
 def units_conflict(a: Quantity, b: Quantity) -> bool:
