@@ -5,6 +5,7 @@ from pathlib import Path
 import typer
 
 from qeserve import Scorer
+from qeserve.bundles.bundle import DEFAULT_MODEL
 from qeserve.bundles.manifest import Scale
 from qeserve_training.commands.calibrate import good_label, score_segments
 from qeserve_training.data import mlqe
@@ -14,7 +15,7 @@ from qeserve_training.evaluation import calibration
 from qeserve_training.evaluation.reports import markdown
 
 
-def main(mlqe_pe: Path, model: str = "fast") -> None:
+def main(mlqe_pe: Path, model: str = DEFAULT_MODEL) -> None:
     scorer, rows = Scorer(model), []
     scale = scorer.manifest.scale
     dev, test = (mlqe.read(mlqe_pe, split) for split in ("dev", "test"))

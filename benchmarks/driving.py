@@ -1,6 +1,7 @@
-"""Starting a server on one core, and driving it over loopback with wrk from another."""
+"""Running commands and servers on chosen cores, and driving a server over loopback with wrk."""
 
 import json
+import os
 import signal
 import socket
 import subprocess
@@ -14,11 +15,15 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 import psutil
 
-from workload import CORES, distinct
+from workload import CORES, Pairs, distinct
 
 DIRECT = build_opener(ProxyHandler({}))
 HERE = Path(__file__).parent
 QESERVE = str(Path(sys.executable).with_name("qeserve"))
+# Linux gives memory in KiB.
+MEGABYTES_PER_KIB = 1024 / 1e6
+# A command would otherwise compile its modules each time that it starts.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 def pinned(cores: list[int], *command: object) -> list[str]:
@@ -28,16 +33,28 @@ def pinned(cores: list[int], *command: object) -> list[str]:
 def run_command(*arguments: object, cores: int, program: object = QESERVE) -> tuple[float, float]:
     """The seconds that `qeserve` takes, and the peak memory of its largest process, in MB."""
     timed = ["/usr/bin/time", "-f", "%e %M", *pinned(CORES[:cores], program, *arguments)]
-    done = subprocess.run(timed, capture_output=True, text=True)
-    if done.returncode:
+    done = subprocess.run(timed, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    # With --check, 1 only means that a pair failed.
+    if done.returncode not in ((0, 1) if "--check" in arguments else (0,)):
         raise RuntimeError(done.stderr)
-    seconds, kilobytes = done.stderr.split()[-2:]
-    return float(seconds), int(kilobytes) / 1000
+    seconds, kibibytes = done.stderr.split()[-2:]
+    return float(seconds), int(kibibytes) * MEGABYTES_PER_KIB
 
 
-def body(pairs: list[tuple[str, str]], **options: object) -> bytes:
+def run_peer(python: object, peer: str, *arguments: object, pairs: Pairs, warm_up: Pairs) -> dict:
+    """Run a script of peers/ on one core, and return the figures that `measuring.py` prints."""
+    command = pinned(CORES[:1], python, HERE / "peers" / f"{peer}.py", *arguments)
+    given = json.dumps({"pairs": pairs, "warm_up": warm_up}).encode()
+    return json.loads(subprocess.check_output(command, input=given).splitlines()[-1])
+
+
+def to_json(value: object) -> bytes:
+    return json.dumps(value, ensure_ascii=False).encode()
+
+
+def body(pairs: Pairs, **options: object) -> bytes:
     objects = [{"source": source, "translation": translation} for source, translation in pairs]
-    return json.dumps({"pairs": objects, **options}, ensure_ascii=False).encode()
+    return to_json({"pairs": objects, **options})
 
 
 @dataclass
@@ -46,10 +63,22 @@ class Running:
     process: psutil.Popen
     ready_seconds: float = 0
 
-    def ask(self, content: bytes = body([("a", "b")])) -> None:
-        request = Request(f"{self.url}/score", content, {"Content-Type": "application/json"})
-        with DIRECT.open(request, timeout=600) as response:
-            response.read()
+    def ask(self, content: bytes, route: str = "score", headers: dict | None = None) -> bytes:
+        headers = {"Content-Type": "application/json"} | (headers or {})
+        with DIRECT.open(Request(f"{self.url}/{route}", content, headers), timeout=600) as response:
+            return response.read()
+
+    def wait_until_idle(self) -> None:
+        """Wait out the requests that wrk left behind."""
+        for _ in range(300):
+            before = self.cpu_seconds()
+            time.sleep(0.2)
+            if self.cpu_seconds() - before < 0.05:
+                return
+        raise RuntimeError("the server is still busy a minute after its load ended")
+
+    def cpu_seconds(self) -> float:
+        return sum(sum(member.cpu_times()[:2]) for member in self.family())
 
     def stop(self) -> None:
         if self.process.poll() is None:
@@ -71,7 +100,7 @@ class Running:
 
     def worker_peak_megabytes(self) -> float:
         status = Path(f"/proc/{self.process.children()[0].pid}/status").read_text()
-        return int(status.split("VmHWM:")[1].split()[0]) / 1000
+        return int(status.split("VmHWM:")[1].split()[0]) * MEGABYTES_PER_KIB
 
 
 @contextmanager
@@ -93,7 +122,7 @@ def serving(peer: str | None, model: object, cores: int = 1):
                     raise RuntimeError(f"the server did not start:\n{log.read().decode()}")
                 time.sleep(0.02)
                 with suppress(OSError):
-                    running.ask()
+                    running.ask(body([("Good morning!", "Guten Morgen!")]))
                     running.ready_seconds = time.perf_counter() - started
             yield running
         finally:
@@ -115,7 +144,7 @@ class Load:
         return (self.requests - self.refused) / self.seconds
 
 
-def drive(url: str, pairs: list[tuple[str, str]], size: int, clients: int, seconds: int) -> Load:
+def drive(url: str, pairs: Pairs, size: int, clients: int, seconds: int) -> Load:
     pairs = list(distinct(pairs, max(len(pairs), size)))
     with tempfile.NamedTemporaryFile() as bodies:
         starts = range(0, len(pairs) - size + 1, size)

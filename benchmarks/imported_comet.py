@@ -5,20 +5,20 @@ Without --checkpoint, COMET first trains one briefly on --encoder.
 """
 
 import csv
-import json
 import random
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import typer
 
+from driving import HERE, QESERVE, run_peer
 from qeserve_training.data import mlqe
 from qeserve_training.evaluation.reports import markdown
 from workload import CACHE, sentences
 
-PEERS = Path(__file__).with_name("peers")
 # Training takes pairs of at most this many characters, so that it lasts minutes on a CPU.
 SHORT = 150
 
@@ -31,14 +31,9 @@ def trained(mlqe_pe: Path, comet_python: Path, encoder: str, pairs: int) -> Path
         rows = [(*x.pair, x.score) for x in random.Random(0).sample(short, pairs)]
         with (labels := folder / "labels.csv").open("w", newline="") as file:
             csv.writer(file).writerows([("src", "mt", "score"), *rows])
-        command = [comet_python, PEERS / "with_comet.py", "train", encoder, labels, folder]
+        command = [comet_python, HERE / "peers/with_comet.py", "train", encoder, labels, folder]
         subprocess.run(command, check=True)
     return folder / "checkpoints" / "model.ckpt"
-
-
-def measured(*command: str | Path) -> dict:
-    done = subprocess.run(command, check=True, stdout=subprocess.PIPE)
-    return json.loads(done.stdout.splitlines()[-1])
 
 
 def main(
@@ -51,13 +46,14 @@ def main(
 ) -> None:
     checkpoint = checkpoint or trained(mlqe_pe, comet_python, encoder, training_pairs)
     CACHE.mkdir(parents=True, exist_ok=True)
-    (texts := CACHE / "comet-pairs.json").write_text(json.dumps(sentences(mlqe_pe)[:pairs]))
-    runs = {"COMET": measured(comet_python, PEERS / "with_comet.py", "score", checkpoint, texts)}
+    warm_up = [("Good morning!", "Guten Morgen!")]
+    measure = partial(run_peer, pairs=sentences(mlqe_pe)[:pairs], warm_up=warm_up)
+    runs = {"COMET": measure(comet_python, "with_comet", "score", checkpoint)}
     for precision in ("fp32", "int8"):
         bundle = CACHE / f"imported-{precision}"
-        export = [Path(sys.executable).with_name("qeserve"), "export", checkpoint, "--out", bundle]
+        export = [QESERVE, "export", checkpoint, "--out", bundle]
         subprocess.run([*export, "--precision", precision, "--overwrite"], check=True)
-        runs[precision] = measured(sys.executable, PEERS / "with_qeserve.py", bundle, texts)
+        runs[precision] = measure(sys.executable, "with_qeserve", bundle)
 
     comet = np.array(runs["COMET"]["scores"])
     rows = [

@@ -1,4 +1,4 @@
-"""Prints Bio-MQM labels that `fast` was not trained on, as a team's own labels would look."""
+"""Prints Bio-MQM labels that no shipped model was trained on, as a team's own labels would look."""
 
 import csv
 import random

@@ -1,53 +1,58 @@
-"""One qeserve worker: how soon it is ready, its memory, and more load than it can take."""
+"""One worker under more load than it can take, and a small request beside large ones."""
 
 import asyncio
 import os
 import re
 import time
-from collections import Counter
 from collections.abc import Awaitable
-from pathlib import Path
+from contextlib import closing
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-import typer
 import uvloop
 
 from driving import Running, body, drive, serving
-from qeserve_training.evaluation.reports import markdown
-from workload import CORES, sentences
+from report import Report, duration
+from workload import CORES, MODELS, Pairs, Setup
 
 # Twice the requests that a worker holds.
 CLIENTS = 1024
 # About as many connections as this script can open in a second.
 MAX_RATE = 3000
+# For each size of request, the clients that keep a worker busy.
+SATURATING_CLIENTS = {1: 64, 64: 2}
 
 
 class Answer(NamedTuple):
     status: str
-    ms: float
+    seconds: float
     head: bytes
 
 
 async def exchange(server: Running, line: str, content: bytes = b"") -> Answer:
     """One request on a connection of its own."""
     started = time.perf_counter()
-    reader, writer = await asyncio.open_connection("127.0.0.1", urlsplit(server.url).port)
     try:
-        head = f"{line} HTTP/1.1\r\nHost: x\r\nContent-Length: {len(content)}\r\n\r\n"
-        writer.write(head.encode() + content)
-        head = await reader.readuntil(b"\r\n\r\n")
-        await reader.readexactly(header(head, "content-length"))
-    finally:
-        writer.close()
-    return Answer(head.split()[1].decode(), (time.perf_counter() - started) * 1000, head)
+        reader, writer = await asyncio.open_connection("127.0.0.1", urlsplit(server.url).port)
+        with closing(writer):
+            head = f"{line} HTTP/1.1\r\nHost: x\r\nContent-Length: {len(content)}\r\n\r\n"
+            writer.write(head.encode() + content)
+            head = await reader.readuntil(b"\r\n\r\n")
+            await reader.readexactly(header(head, "content-length"))
+    except (OSError, asyncio.IncompleteReadError):
+        return Answer("broken", time.perf_counter() - started, b"")
+    return Answer(head.split()[1].decode(), time.perf_counter() - started, head)
 
 
 def header(head: bytes, name: str) -> int:
     return int(re.search(rf"{name}: (\d+)", head.decode())[1])
 
 
-async def watch(server: Running, seconds: int) -> list[list[str]]:
+def slowest(answers: list[Answer]) -> str:
+    return duration(max(answer.seconds for answer in answers)) if answers else ""
+
+
+async def watch(server: Running, seconds: int) -> list[str]:
     """Probe the server and read its memory, ten times a second."""
     probes, memory = [], []
     for n in range(seconds * 10):
@@ -56,16 +61,15 @@ async def watch(server: Running, seconds: int) -> list[list[str]]:
         probes.append(asyncio.create_task(exchange(server, f"GET /health/{path}")))
         await asyncio.sleep(0.1)
     answers = await asyncio.gather(*probes)
-    statuses = ", ".join({answer.status for answer in answers})
-    third = len(memory) // 3
-    peaks = (max(memory[n * third : (n + 1) * third]) for n in range(3))
+    failed = sum(answer.status != "200" for answer in answers)
+    half = len(memory) // 2
     return [
-        ["  slowest probe", f"{max(answer.ms for answer in answers):.0f} ms ({statuses})"],
-        ["  peak memory in each third", ", ".join(f"{peak:.0f}" for peak in peaks) + " MB"],
+        slowest(answers) + (f", and {failed} failed" if failed else ""),
+        f"{max(memory[:half]):.0f}, {max(memory[half:]):.0f} MB",
     ]
 
 
-async def flood(server: Running, bodies: list[bytes], rate: float, seconds: int) -> list[list[str]]:
+async def flood(server: Running, bodies: list[bytes], rate: float, seconds: int) -> list[str]:
     """Requests come at a fixed rate whether or not they are answered, as in real overload."""
     requests, started = [], time.perf_counter()
     while (elapsed := time.perf_counter() - started) < seconds:
@@ -74,81 +78,77 @@ async def flood(server: Running, bodies: list[bytes], rate: float, seconds: int)
             requests.append(asyncio.create_task(exchange(server, "POST /score", content)))
         await asyncio.sleep(0.005)
     answers = await asyncio.gather(*requests)
-    statuses = sorted(Counter(answer.status for answer in answers).items())
-    scored = max(answer.ms for answer in answers if answer.status == "200")
-    refused = max((answer.ms for answer in answers if answer.status != "200"), default=0)
-    return [
-        ["  statuses", ", ".join(f"{count:,} × {status}" for status, count in statuses)],
-        ["  slowest score, and refusal", f"{scored / 1000:.1f} s, {refused:.0f} ms"],
-    ]
+    scored, refused = ([a for a in answers if a.status == status] for status in ("200", "503"))
+    counts = len(scored), len(refused), len(answers) - len(scored) - len(refused)
+    return [*(f"{count:,}" for count in counts), slowest(scored), slowest(refused)]
 
 
-async def crowd(server: Running, pairs: list[tuple[str, str]], seconds: int) -> list[list[str]]:
+async def crowd(server: Running, pairs: Pairs, seconds: int) -> list[str]:
     """Clients that keep their connections, and try again at once when they are refused."""
     load = await asyncio.to_thread(drive, server.url, pairs, 1, CLIENTS, seconds)
-    counts = f"{load.requests - load.refused:,.0f} scored, {load.refused:,.0f} refused"
-    return [["  requests", f"{counts}, {load.broken:,.0f} broken"]]
+    counts = load.requests - load.refused, load.refused, load.broken
+    return [*(f"{count:,.0f}" for count in counts), "", ""]
 
 
-async def watched(server: Running, load: Awaitable, seconds: int) -> list[list[str]]:
-    rows, watched_rows = await asyncio.gather(load, watch(server, seconds))
-    return rows + watched_rows
+async def watched(server: Running, load: Awaitable, seconds: int) -> list[str]:
+    cells, watched_cells = await asyncio.gather(load, watch(server, seconds))
+    server.wait_until_idle()
+    return cells + watched_cells
 
 
-async def beside_huge(
-    server: Running, pairs: list[tuple[str, str]], seconds: int
-) -> list[list[str]]:
-    """Two clients send 5,000 pairs again and again, and obey `Retry-After`."""
-    content, waits = body(pairs[:5000]), []
+async def overloaded(server: Running, setup: Setup) -> list[list[str]]:
+    pairs, seconds, rows = setup.sentences(), setup.size(10, 1), []
+    drive(server.url, setup.sentences("dev"), 16, 2, setup.size(3, 1))  # loads the flags' data
+    for size, clients in SATURATING_CLIENTS.items():
+        server.wait_until_idle()
+        # At least one request a second, in case a short trial finished none.
+        capacity = max(drive(server.url, pairs, size, clients, setup.size(4, 1)).rate, 1)
+        server.wait_until_idle()
+        rate = min(setup.size(10, 2) * capacity, MAX_RATE)
+        bodies = [body(pairs[n : n + size]) for n in range(0, len(pairs) - size, size)]
+        cells = await watched(server, flood(server, bodies, rate, seconds), seconds)
+        rows.append([f"requests of {size}, {rate / capacity:.2g} × capacity", *cells])
+    cells = await watched(server, crowd(server, pairs, seconds), seconds)
+    return [*rows, [f"{CLIENTS:,} insistent clients", *cells]]
 
-    async def send_huge() -> None:
+
+async def beside_large(server: Running, setup: Setup, busy_model: str) -> list[str]:
+    """One client's latency, while two others send large requests and obey `Retry-After`."""
+    pairs = setup.sentences()
+    content = body(pairs[: setup.size(5000, 100)], model=busy_model)
+
+    async def send_large() -> None:
         while True:
             answer = await exchange(server, "POST /score", content)
             if answer.status == "503":
-                waits.append(header(answer.head, "retry-after"))
-                await asyncio.sleep(waits[-1])
+                await asyncio.sleep(header(answer.head, "retry-after"))
             elif answer.status != "200":
                 raise RuntimeError(f"a request got {answer.status}")
 
     async with asyncio.TaskGroup() as group:
-        senders = [group.create_task(send_huge()) for _ in range(2)]
+        senders = [group.create_task(send_large()) for _ in range(2)]
         await asyncio.sleep(1)
-        small = await asyncio.to_thread(drive, server.url, pairs, 1, 1, seconds)
+        small = await asyncio.to_thread(drive, server.url, pairs, 1, 1, setup.size(10, 1))
         for sender in senders:
             sender.cancel()
-    if small.refused or small.broken:
-        raise RuntimeError(f"requests failed: {small}")
-    title = "one pair beside 5,000-pair requests"
-    return [
-        [title, f"p50 {small.p50:.0f} ms, p99 {small.p99:.0f} ms"],
-        ["  their `Retry-After`", ", ".join(f"{wait} s" for wait in waits) or "never refused"],
-    ]
+    times = (duration(milliseconds / 1000) for milliseconds in (small.p50, small.p99))
+    return [*times, f"{small.refused + small.broken:,.0f} of {small.requests:,.0f}"]
 
 
-async def measure(server: Running, pairs: list[tuple[str, str]], seconds: int) -> list[list[str]]:
-    rows = [["time to the first score", f"{server.ready_seconds:.1f} s"]]
-    clients = {1: 64, 16: 4, 64: 2}
-    capacity = {size: drive(server.url, pairs, size, n, 5).rate for size, n in clients.items()}
-    rows.append(["a worker's memory", f"{server.worker_megabytes():.0f} MB"])
-    await exchange(server, "POST /score", body(pairs[:1], target_language="en"))
-    rows.append(["  once a language has been given", f"{server.worker_megabytes():.0f} MB"])
-    for size, served in capacity.items():
-        rate = min(10 * served, MAX_RATE)
-        title = f"{rate / served:.2g} × capacity, requests of {size}"
-        rows.append([title, f"{rate:,.0f} requests/s"])
-        bodies = [body(pairs[n : n + size]) for n in range(0, len(pairs) - size, size)]
-        rows += await watched(server, flood(server, bodies, rate, seconds), seconds)
-    rows.append([f"{CLIENTS:,} clients that never pause, requests of 1", ""])
-    rows += await watched(server, crowd(server, pairs, seconds), seconds)
-    return rows + await beside_huge(server, pairs, seconds)
-
-
-def main(mlqe_pe: Path, model: str = "fast", seconds: int = 15) -> None:
-    pairs = sentences(mlqe_pe)
+def run(setup: Setup, report: Report) -> None:
     os.sched_setaffinity(0, CORES[-1:])
-    with serving(None, model) as server:
-        print(markdown(["measure", "result"], uvloop.run(measure(server, pairs, seconds))))
+    floods, latencies = [], []
+    for model in MODELS:
+        with serving(None, model) as server:
+            floods += [[f"`{model}`", *row] for row in uvloop.run(overloaded(server, setup))]
+            cells = uvloop.run(beside_large(server, setup, model))
+            latencies.append([f"`{model}`", f"`{model}`", *cells])
+    counts = ["scored", "refused", "failed"]
+    times = ["slowest score", "slowest refusal", "slowest probe"]
+    report.table("overload", ["model", "load", *counts, *times, "memory in each half"], floods)
 
-
-if __name__ == "__main__":
-    typer.run(main)
+    with serving(None, "fast,accurate") as server:
+        cells = uvloop.run(beside_large(server, setup, "accurate"))
+        latencies.append(["`fast`", "`accurate`", *cells])
+    header = ["one pair to", "large requests to", "median", "99th percentile", "refused or failed"]
+    report.table("beside large requests", header, latencies)

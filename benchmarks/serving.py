@@ -1,69 +1,87 @@
-"""qeserve beside the plain service, LitServe and mosec, each on one core."""
+"""qeserve beside a plain service, LitServe and mosec, each on one core."""
 
 import signal
-from collections.abc import Sequence
+import statistics
+from collections import defaultdict
 from contextlib import ExitStack
 from itertools import product
 from pathlib import Path
-from typing import Annotated
-
-import numpy as np
-import typer
 
 from driving import drive, serving
-from qeserve_training.evaluation.reports import markdown
-from workload import encsent_bundles, sentences
+from qeserve.text.subwords import pack
+from qeserve_training.train.vocabularies import count_words
+from report import Report
+from workload import CACHE, Setup
 
 # Pairs a request, and clients.
-LOADS = ((1, 1), (1, 64), (64, 2))
+LOADS = {"p50": (1, 1), "singles": (1, 64), "batches": (64, 2)}
+TITLES = {
+    "accurate": "qeserve with `accurate`",
+    "fast": "qeserve with `fast`",
+    "mosec": "mosec with `fast`",
+    "litserve": "LitServe with `fast`",
+    "plain": "the plain service",
+}
 
 
-def measure(pairs: list, servers: dict, loads: Sequence, seconds: int, rounds: int) -> dict:
+def stock_encsent(setup: Setup) -> Path:
+    """EncSent at deepQuest's sizes, as stock tf2onnx converts it.
+
+    Its weights are random, since they do not change its speed.
+    """
+    folder = CACHE / "encsent-stock"
+    if not (folder / "model.onnx").exists():
+        from qeserve_export.architectures import recurrent
+        from qeserve_export.onnx import conversion
+
+        words = count_words(text for pair in setup.sentences("dev") for text in pair)
+        sizes = {"source_vocabulary": len(words), "translation_vocabulary": len(words)}
+        graph = conversion.convert(recurrent.encsent(recurrent.Settings(**sizes)), fuse=False)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "words.txt.gz").write_bytes(pack(words))
+        (folder / "model.onnx").write_bytes(graph.SerializeToString())
+    return folder
+
+
+def measure(setup: Setup, servers: dict) -> dict:
     """Each server's median under each load: the p50 in ms for one client, and else pairs/s."""
-    samples = {name: [] for name in servers}
+    pairs, samples = setup.sentences(), defaultdict(list)
     with ExitStack() as stack:
         running = {}
         for name, server in servers.items():
             running[name] = stack.enter_context(serving(*server))
-            drive(running[name].url, pairs[::-1], 1, 4, 1)
+            # Loads the data that the flags need for these languages.
+            drive(running[name].url, setup.sentences("dev"), 16, 2, setup.size(4, 1))
+            running[name].wait_until_idle()
             running[name].signal(signal.SIGSTOP)
         # The servers take turns, so that noise on the machine affects all of them equally.
-        for _, (size, clients), name in product(range(rounds), loads, servers):
+        for _, kind, name in product(range(setup.rounds), LOADS, servers):
+            size, clients = LOADS[kind]
+            # wrk counts only finished requests, so a slow model needs longer.
+            seconds = setup.size(8 if name == "accurate" and clients > 1 else 3, 1)
             running[name].signal(signal.SIGCONT)
             load = drive(running[name].url, pairs, size, clients, seconds)
-            running[name].ask()  # waits out the requests that wrk left behind
+            running[name].wait_until_idle()
             running[name].signal(signal.SIGSTOP)
             if load.refused or load.broken:
                 raise RuntimeError(f"{name} failed requests: {load}")
-            samples[name].append(load.p50 if clients == 1 else load.rate * size)
-    return {name: np.median(np.reshape(row, (rounds, -1)), 0) for name, row in samples.items()}
+            samples[name, kind].append(load.p50 if clients == 1 else load.rate * size)
+    return {name: {k: statistics.median(samples[name, k]) for k in LOADS} for name in servers}
 
 
-def main(
-    mlqe_pe: Path,
-    model: str = "fast",
-    seconds: int = 4,
-    rounds: int = 3,
-    peers: Annotated[bool, typer.Option(help="Also run LitServe and mosec.")] = True,
-) -> None:
-    pairs = sentences(mlqe_pe)
-    servers = {"plain service": ("plain", encsent_bundles(mlqe_pe)[1]), "qeserve": (None, model)}
-    if peers:
-        servers |= {"LitServe": ("with_litserve", model), "mosec": ("with_mosec", model)}
-    figures = measure(pairs, servers, LOADS, seconds, rounds)
-    own = figures["qeserve"]
+def run(setup: Setup, report: Report) -> None:
+    servers = {
+        "accurate": (None, "accurate"),
+        "fast": (None, "fast"),
+        "mosec": ("with_mosec", "fast"),
+        "litserve": ("with_litserve", "fast"),
+        "plain": ("plain", stock_encsent(setup)),
+    }
+    figures = measure(setup, servers)
     rows = [
-        [
-            name,
-            f"{latency:.2f} ms ({latency / own[0]:.2f}×)",
-            f"{singles:,.0f} ({own[1] / singles:.2f}×)",
-            f"{batched:,.0f} ({own[2] / batched:.2f}×)",
-        ]
-        for name, (latency, singles, batched) in figures.items()
+        [TITLES[name], f"{own['p50']:.2f} ms", f"{own['singles']:,.0f}", f"{own['batches']:,.0f}"]
+        for name, own in figures.items()
     ]
-    titles = ["1 client, p50", "64 clients, pairs/s", "64 pairs a request, pairs/s"]
-    print(markdown(["server (qeserve's lead)", *titles], rows))
-
-
-if __name__ == "__main__":
-    typer.run(main)
+    header = ["1 client, median latency", "64 clients, pairs/s", "64 pairs a request, pairs/s"]
+    report.table("serving", ["server", *header], rows)
+    report.keep(serving=figures)

@@ -1,49 +1,48 @@
-"""The large peers in PyTorch, on one thread. It needs `torch` and `transformers`, not qeserve.
+"""An encoder in PyTorch, on one thread: python in_torch.py large|labse
 
-It reads pairs as JSON, and prints each peer's seconds.
+It needs `torch` and `transformers`, not qeserve.
 """
 
-import json
 import sys
-import time
 
 import torch
-from transformers import AutoModel, AutoTokenizer, XLMRobertaConfig, XLMRobertaModel
+from measuring import report
+from transformers import AutoModel, AutoTokenizer
 
-LABSE = "sentence-transformers/LaBSE"
+REPOSITORIES = {"large": "FacebookAI/xlm-roberta-large", "labse": "sentence-transformers/LaBSE"}
 BATCH = 8
 
 
-def seconds(model, tokenizer, rows: list) -> float:
-    """In batches of like length, which is the peer's best case."""
-    rows = sorted(rows, key=lambda row: len(tokenizer(*row)["input_ids"]))
-    model(**tokenizer("warm up", return_tensors="pt"))
-    started = time.perf_counter()
-    for start in range(0, len(rows), BATCH):
-        sides = map(list, zip(*rows[start : start + BATCH], strict=True))
-        model(**tokenizer(*sides, padding=True, return_tensors="pt"))
-    return time.perf_counter() - started
-
-
-def xlm_roberta_large(pairs: list) -> float:
-    """Its weights are random, since they do not change its speed. Base and large share pieces."""
-    tokenizer = AutoTokenizer.from_pretrained("FacebookAI/xlm-roberta-base")
-    shape = {"hidden_size": 1024, "num_attention_heads": 16, "intermediate_size": 4096}
-    config = XLMRobertaConfig(vocab_size=len(tokenizer), num_hidden_layers=24, **shape)
-    return seconds(XLMRobertaModel(config).eval(), tokenizer, pairs)
-
-
 @torch.inference_mode()
-def main() -> None:
+def main(name: str) -> None:
     torch.set_num_threads(1)
-    pairs = json.load(sys.stdin)
-    tokenizer, labse = AutoTokenizer.from_pretrained(LABSE), AutoModel.from_pretrained(LABSE)
-    figures = {
-        "labse": seconds(labse, tokenizer, [[text] for pair in pairs for text in pair]),
-        "large": xlm_roberta_large(pairs),
-    }
-    json.dump(figures, sys.stdout)
+    tokenizer = AutoTokenizer.from_pretrained(REPOSITORIES[name])
+    model = AutoModel.from_pretrained(REPOSITORIES[name])
+
+    def encode(rows: list[list[str]]) -> torch.Tensor:
+        """A vector for each row, in batches of like length, which is the peer's best case."""
+        order = torch.tensor([len(tokenizer(*row)["input_ids"]) for row in rows]).argsort()
+        vectors = torch.empty(len(rows), model.config.hidden_size)
+        for batch in order.split(BATCH):
+            sides = map(list, zip(*(rows[n] for n in batch), strict=True))
+            inputs = tokenizer(*sides, padding=True, return_tensors="pt")
+            vectors[batch] = model(**inputs).pooler_output
+        return vectors
+
+    def joined(pairs: list) -> list[float]:
+        """CometKiwi's encoder without its small head, so the numbers mean nothing."""
+        return encode(pairs)[:, 0].tolist()
+
+    def cosine(pairs: list) -> list[float]:
+        vectors = encode([[text] for pair in pairs for text in pair])
+        return torch.cosine_similarity(vectors[::2], vectors[1::2]).tolist()
+
+    report(
+        joined if name == "large" else cosine,
+        weight_megabytes=sum(weights.nbytes for weights in model.parameters()) / 1e6,
+        version=torch.__version__,
+    )
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1])

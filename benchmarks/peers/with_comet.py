@@ -1,10 +1,9 @@
 """The real COMET, run by the Python of an environment that has `unbabel-comet`.
 
 python with_comet.py train ENCODER LABELS.csv FOLDER
-python with_comet.py score CHECKPOINT PAIRS.json
+python with_comet.py score CHECKPOINT
 """
 
-import json
 import sys
 from pathlib import Path
 
@@ -44,7 +43,7 @@ def train(encoder: str, labels: str, folder: str) -> None:
     Path(folder, "hparams.yaml").write_text(yaml.safe_dump(dict(model.hparams)))
 
 
-def score(checkpoint: str, pairs: str) -> None:
+def score(checkpoint: str) -> None:
     torch.set_num_threads(1)
     model = load_from_checkpoint(checkpoint)
 
@@ -52,7 +51,7 @@ def score(checkpoint: str, pairs: str) -> None:
         samples = [{"src": source, "mt": translation} for source, translation in some]
         return model.predict(samples, gpus=0, progress_bar=False).scores
 
-    report(predict, json.loads(Path(pairs).read_text()))
+    report(predict)
 
 
 if __name__ == "__main__":
