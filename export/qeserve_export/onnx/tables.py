@@ -1,6 +1,7 @@
 """A transformer's weights as ONNX external data, which tf2onnx never has to hold."""
 
 from collections.abc import Iterable
+from itertools import count
 from typing import Any, NamedTuple
 
 import keras
@@ -32,7 +33,7 @@ class Tables:
     def __init__(self, model: keras.Model, *, int8: bool) -> None:
         """With `int8`, the model itself is left with the rounded weights."""
         self.index: dict[str, Entry] = {}
-        self._contents: list[bytearray] = []
+        self._contents: dict[str, bytearray] = {}
         rounded = {id(matrix) for matrix in block_matrices(model)} if int8 else set()
         for variable in model.weights:
             values = variable.numpy()
@@ -43,12 +44,14 @@ class Tables:
             self._add(variable.path, values)
 
     def _add(self, path: str, values: NDArray[Any]) -> None:
-        fitting = (n for n, c in enumerate(self._contents) if len(c) + values.nbytes <= _FILE_BYTES)
-        if (number := next(fitting, len(self._contents))) == len(self._contents):
-            self._contents.append(bytearray())
-        content = self._contents[number]
+        # Training leaves the piece embeddings as they are, so they have files of their own.
+        names = (f"{'pieces' if '/pieces/' in path else 'weights'}{n}.bin" for n in count())
+        for name in names:
+            content = self._contents.setdefault(name, bytearray())
+            if not content or len(content) + values.nbytes <= _FILE_BYTES:
+                break
         content += bytes(-len(content) % _ALIGNMENT)
-        self.index[path] = Entry(_file(number), len(content), values.dtype.name, [*values.shape])
+        self.index[path] = Entry(name, len(content), values.dtype.name, [*values.shape])
         content += values.tobytes()
 
     def initializer(self, path: str, name: str) -> onnx.TensorProto:
@@ -64,10 +67,7 @@ class Tables:
 
     def files(self) -> dict[str, bytes]:
         """The tables and their index. This empties the buffers, since they may be gigabytes."""
-        files = {}
-        while self._contents:
-            name = _file(len(self._contents) - 1)
-            files[name] = bytes(self._contents.pop())
+        files = {name: bytes(self._contents.pop(name)) for name in list(self._contents)}
         return files | {INDEX_FILE: orjson.dumps(self.index, default=list)}
 
 
@@ -87,7 +87,3 @@ def restore_weights(model: keras.layers.Layer, files: dict[str, bytes]) -> None:
     for variable in model.weights:
         values, scales = read(variable.path), f"{variable.path}/scales"
         variable.assign(values * read(scales) if scales in index else values)
-
-
-def _file(number: int) -> str:
-    return f"weights{number}.bin"

@@ -145,8 +145,9 @@ def interrupt_once(line):
 
 training.say = interrupt_once
 plan = training.Plan(
-    settings=pickle.loads((work / "settings").read_bytes()), frozen=1, steps=80, rate=2e-2,
-    warm_up=5, decay=20, steps_between_reports=20, seconds_between_checkpoints=0,
+    settings=pickle.loads((work / "settings").read_bytes()), frozen=1, steps=60, rate=2e-2,
+    warm_up=5, decay=20, later_stages=((20, 1e-2),), steps_between_reports=20,
+    seconds_between_checkpoints=0,
 )
 try:
     training.train(plan, work)
@@ -169,6 +170,8 @@ def test_interrupted_training_resumes_and_its_merged_weights_serve_what_it_learn
         variable.assign(trained[name])
     changed = {name for name in start if not np.array_equal(start[name], trained[name])}
     assert changed == {name for name in start if "block_1" in name}
+    earlier = prepared.load_arrays(tmp_path / prepared.BEFORE_LAST_STAGE)
+    assert {name for name in start if not np.array_equal(earlier[name], trained[name])} == changed
     run = keras_runner(joined.served(encoder))
     good, bad = (run(*(s.ids[None, :-1] for s in TOKENIZER([e.pair]))) for e in couples(5)[0])
     assert good["score"][0] > 0.8 > 0.55 > bad["score"][0]

@@ -26,7 +26,7 @@ def train(
         Literal["encsent", "birnn", "aligned"] | None, typer.Option(help="Train a new model.")
     ] = None,
     parent: Annotated[
-        str | None, typer.Option("--from", help="Fine-tune this model, such as fast.")
+        str | None, typer.Option("--from", help="Fine-tune this model, such as accurate.")
     ] = None,
     cell: Annotated[Literal["lstm", "gru"], typer.Option(help="Of encsent and birnn.")] = "lstm",
     epochs: Annotated[
@@ -40,7 +40,7 @@ def train(
 ) -> None:
     """Train or fine-tune a model. An interrupted run goes on when the command is run again."""
     if (architecture is None) == (parent is None):
-        raise InputError("give --from fast to fine-tune, or --architecture for a new model")
+        raise InputError("give --from accurate to fine-tune, or --architecture for a new model")
     if cell != "lstm" and architecture not in ("encsent", "birnn"):
         raise InputError("--cell applies to encsent and birnn only")
     check_destination(out, overwrite=overwrite)

@@ -1,5 +1,6 @@
 """Errors that are put into a right translation by rule, so that their labels are known."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from random import Random
@@ -7,12 +8,22 @@ from random import Random
 from qeserve.text.words import Tokens
 from qeserve_training.data import synthetic
 from qeserve_training.data.examples import Example, Spans
-from qeserve_training.shipped.accurate.labels import GOOD, MAJOR, RUINED, Labelled, Rivals, wrong
+from qeserve_training.shipped.accurate.labels import (
+    GOOD,
+    MAJOR,
+    RUINED,
+    Labelled,
+    Rivals,
+    right,
+    wrong,
+)
 from qeserve_training.shipped.accurate.written import Written
 
 Corruption = Callable[[Labelled, Labelled, Written, Random], Labelled | None]
 
 _LANGUAGE_NAMES = ("English", "German", "French", "Spanish", "Chinese", "Japanese", "Russian")
+# A whole number that is no part of a word, a decimal, a date or a time.
+_NUMBER = re.compile(r"(?<![0-9A-Za-z%$])(?<![0-9][.,:/ -])[0-9]{2,4}(?![0-9A-Za-z]|[.,:/ -][0-9])")
 _FENCES = (("```\n", "\n```"), ("```text\n", "\n```"), ("<translation>", "</translation>"))
 
 
@@ -136,6 +147,29 @@ def corrupt(
         if bad := kind(good, other, written, random):
             return [replace(bad, weight=0.4, word_weight=0.4)]
     return []
+
+
+def near_numbers(good: Labelled, random: Random) -> Rivals:
+    """`good` with another number on both sides, and the same with a slip in the translation's."""
+    ours, theirs = (_NUMBER.findall(text) for text in good.pair)
+    if not (shared := [n for n in ours if ours.count(n) == theirs.count(n) == 1]):
+        return []
+    old = random.choice(shared)
+    # A year stays in its century.
+    century = old[:2] if len(old) == 4 else ""
+    number = century + str(random.randint(10, 99 if century or random.random() < 0.7 else 999))
+    n = random.randrange(len(number) - 1)
+    swapped = number[:n] + number[n + 1] + number[n] + number[n + 2 :]
+    other_digit = number[:-1] + str(random.randrange(10))
+    slip = random.choice([swapped, swapped, other_digit, number + "0", number[:-1]])
+
+    def around(text: str) -> tuple[str, str]:
+        found = next(found for found in _NUMBER.finditer(text) if found[0] == old)
+        return text[: found.start()], text[found.end() :]
+
+    source, (before, after) = map(around, good.pair)
+    good = right(number.join(source), before + number + after, good.group, 0.6)
+    return [good] if slip == number else [good, wrong(good, before, slip, after)]
 
 
 def restyled(rivals: Rivals, random: Random) -> Rivals:

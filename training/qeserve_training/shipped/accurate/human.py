@@ -40,7 +40,7 @@ def direct_assessments(root: Path) -> list[Rivals]:
     groups = []
     for name, examples in by_group(mlqe.read(root, "train")).items():
         # Pearson counts each language pair alike, however little its scores vary.
-        weight = 0.3 / pstdev(example.score for example in examples)
+        weight = 0.45 / pstdev(example.score for example in examples)
         for example, edit in zip(examples, edits[name], strict=True):
             score = float(np.clip(example.score, 0, 1))
             rivals = [_rated(example, f"mlqe {name}", score=score, weight=weight)]

@@ -1,5 +1,7 @@
-"""LaBSE, which training starts from, with its embeddings compressed."""
+"""What training starts from: LaBSE, adapted to QE, with its embeddings compressed."""
 
+import io
+import subprocess
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -21,6 +23,9 @@ _SAMPLE, _ITERATIONS = 25_000, 10
 # The ids below this are LaBSE's special pieces, which keep their places.
 _RESERVED = 104
 _REPOSITORY, _REVISION = "sentence-transformers/LaBSE", "836121a0533e5664b21c7aacc5d22951f2b8b25b"
+# The first release adapted LaBSE's layers 3 to 8 in one pass over MLQE-PE. Its recipe is in the
+# same commit.
+_ADAPTERS = "ed067b2:models/accurate/adapters.npz"
 
 SHAPE = Shape(
     vocabulary=501_153,
@@ -114,7 +119,16 @@ def _entries() -> list[str]:
 
 
 def _weights(embeddings: Floats) -> dict[str, NDArray[Any]]:
-    weights: dict[str, NDArray[Any]] = dict(pretrained_weights(tensor, SHAPE))
+    stored = subprocess.check_output(["git", "show", _ADAPTERS], cwd=Path(__file__).parent)
+    adapters = np.load(io.BytesIO(stored))
+
+    def adapted(name: str) -> Floats:
+        if f"{name}.down" not in adapters:
+            return tensor(name)
+        down, up = (adapters[f"{name}.{half}"].astype(np.float32) for half in ("down", "up"))
+        return np.asarray(tensor(name) + (down @ up).T)
+
+    weights: dict[str, NDArray[Any]] = dict(pretrained_weights(adapted, SHAPE))
     for n, (pieces, parts) in enumerate(SHAPE.stages):
         codes, centroids = _product_quantise(embeddings[:pieces], parts)
         weights[f"transformer/pieces/codes_{n}"] = codes

@@ -15,9 +15,11 @@ from qeserve_training.shipped.accurate.labels import GOOD, MAJOR, Labelled, Riva
 from qeserve_training.shipped.accurate.written import MINOR_KINDS, Written
 
 T = TypeVar("T")
-# A round has this many shards. It shows people's labels once, and the written examples twice.
-SHARDS = 32
+# How many shards it takes to show each source once.
+_JUDGED_SHARDS, _MQM_SHARDS, _WRITTEN_SHARDS = 20, 32, 12
 _MOST_RIVALS = 6
+# From these shards on, a later stage adds examples of what the earlier ones left weak.
+_SECOND_STAGE, _THIRD_STAGE = 20, 27
 
 
 @dataclass
@@ -35,18 +37,19 @@ class Mixture:
     def shard(self, number: int) -> list[Rivals]:
         random = Random(f"shard {number}")
 
-        def share(items: list[T], shards: int = SHARDS) -> list[T]:
+        def share(items: list[T], shards: int = _JUDGED_SHARDS) -> list[T]:
             order = Random(number // shards).sample(range(len(items)), len(items))
             return [items[n] for n in order[number % shards :: shards]]
 
+        mqm = share(self.mqm + self.biomedical, _MQM_SHARDS)
         human = [
             *(self._assessed(rivals, random) for rivals in share(self.assessed)),
             *([example] for example in share(self.critical)),
-            *(some for own in share(self.mqm + self.biomedical) for some in _chunks(own, random)),
+            *(some for own in mqm for some in _chunks(own, random)),
             *(self._rated_paragraphs(random) for _ in range(12)),
         ]
         made = [
-            *(_written(*source, random) for source in share(self.written.sources, SHARDS // 2)),
+            *(_written(*source, random) for source in share(self.written.sources, _WRITTEN_SHARDS)),
             *(self._corrupted(self._good(random), random) for _ in range(1_200)),
             *(self._misread(random) for _ in range(200)),
             *(self._slipped(random) for _ in range(200)),
@@ -55,6 +58,13 @@ class Mixture:
             *(self._markup(random) for _ in range(40)),
             *(self._invariants(random) for _ in range(80)),
         ]
+        if number >= _SECOND_STAGE:
+            human += ([example] for example in share(self.critical, _JUDGED_SHARDS // 2))
+            made += (self._near_numbers(random) for _ in range(250))
+            # Most errors are made up, so without these a rare word comes to look like one.
+            made += (self._good(random)[:1] for _ in range(1_200))
+        if number >= _THIRD_STAGE:
+            made += (_written(*source, random) for source in self.written.collocations * 8)
         return [*human, *(corruptions.restyled(rivals, random) for rivals in made if rivals)]
 
     @cached_property
@@ -102,6 +112,10 @@ class Mixture:
         bad = corruptions.corrupt(good, [good], {corruptions.confused: 1}, self.written, random)
         return [turned(example) for example in (good, *bad)] if bad else []
 
+    def _near_numbers(self, random: Random) -> Rivals:
+        versions = (corruptions.near_numbers(good, random) for good in self._good(random, 60))
+        return next(filter(None, versions), [])
+
     def _slipped(self, random: Random) -> Rivals:
         good = self._good(random)[0]
         inflections = self.inflections.get(synthetic.target_language(good), {})
@@ -109,7 +123,7 @@ class Mixture:
 
     def _assessed(self, rivals: Rivals, random: Random) -> Rivals:
         """MT output, often with its post-edit, and at times with a gross error put in."""
-        rivals = rivals if random.random() < 0.6 else rivals[:1]
+        rivals = rivals if random.random() < 0.3 else rivals[:1]
         if random.random() > 0.12:
             return rivals
         drawn = (own[0] for own in random.choices(self.assessed, k=40))

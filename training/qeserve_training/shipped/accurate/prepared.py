@@ -11,6 +11,7 @@ from qeserve_training.shipped.accurate.shards import Arrays
 
 # The corpora, and the weights before and after training.
 FILE, START, TRAINED = "data.pickle", "start.npz", "trained.npz"
+BEFORE_LAST_STAGE = "before-last-stage.npz"
 
 
 def save(work: Path, mixture: Mixture, dev: Dev) -> None:

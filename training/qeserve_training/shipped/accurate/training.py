@@ -28,15 +28,21 @@ class Plan:
     settings: Settings = labse.SETTINGS
     # How many of the lowest blocks are not trained.
     frozen: int = 2
-    steps: int = 16_000
+    steps: int = 5_200
     # The learning rate rises over the first `warm_up` steps. After `level` steps it falls with the
     # square root of the step, and over the last `decay` steps also linearly, to 0.
     rate: float = 1e-3
     warm_up: int = 30
     level: int = 1_000
-    decay: int = 4_000
+    decay: int = 3_000
+    # The steps and the rate of each later stage. There the rate rises, and falls linearly to 0.
+    later_stages: tuple[tuple[int, float], ...] = ((2_400, 4e-4), (350, 2e-4))
     steps_between_reports: int = 25
     seconds_between_checkpoints: float = 240
+
+    @property
+    def all_steps(self) -> int:
+        return self.steps + sum(steps for steps, _ in self.later_stages)
 
 
 def train(plan: Plan, work: Path) -> None:
@@ -46,7 +52,7 @@ def train(plan: Plan, work: Path) -> None:
     done = int(model.optimizer.iterations)
     model.fit(
         (batch for batch in islice(_training_batches(plan, work), done, None)),
-        epochs=plan.steps // plan.steps_between_reports,
+        epochs=plan.all_steps // plan.steps_between_reports,
         initial_epoch=done // plan.steps_between_reports,
         steps_per_epoch=plan.steps_between_reports,
         shuffle=False,
@@ -84,7 +90,13 @@ class _Schedule(keras.optimizers.schedules.LearningRateSchedule):
     def __call__(self, step: Tensor) -> Tensor:
         plan, step = self._plan, ops.cast(step, "float32")
         share = ops.minimum((step + 1) / plan.warm_up, ops.sqrt(plan.level / (step + 1)))
-        return plan.rate * ops.minimum(share, 1) * ops.minimum((plan.steps - step) / plan.decay, 1)
+        rate = plan.rate * ops.minimum(share, 1) * ops.minimum((plan.steps - step) / plan.decay, 1)
+        in_stage = step - plan.steps
+        for steps, peak in plan.later_stages:
+            share = ops.minimum((in_stage + 1) / plan.warm_up, 1 - in_stage / steps)
+            rate = ops.where(in_stage < 0, rate, peak * share)
+            in_stage -= steps
+        return rate
 
 
 class _Progress(keras.callbacks.Callback):
@@ -96,7 +108,10 @@ class _Progress(keras.callbacks.Callback):
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         step = (epoch + 1) * self._plan.steps_between_reports
-        say(f"Step {step} of {self._plan.steps}: loss {logs['loss']:.3f}")
+        say(f"Step {step} of {self._plan.all_steps}: loss {logs['loss']:.3f}")
+        if step == self._plan.all_steps - self._plan.later_stages[-1][0]:
+            path = self._checkpoint.with_name(prepared.BEFORE_LAST_STAGE)
+            prepared.save_arrays(path, self.model.merged_weights())
         if time.monotonic() - self._saved > self._plan.seconds_between_checkpoints:
             self.model.save_weights(partial := self._checkpoint.with_name("partial.weights.h5"))
             partial.replace(self._checkpoint)
