@@ -10,11 +10,6 @@ COPY pyproject.toml uv.lock ./
 RUN uv sync --frozen --no-dev --no-install-project
 COPY . .
 RUN uv sync --frozen --no-dev --no-editable
-# PULL=accurate bakes that model in. The download itself stays out of the image.
-ARG PULL=
-ARG HF_ENDPOINT=https://huggingface.co
-RUN [ -z "$PULL" ] || { QESERVE_CACHE=/opt/qeserve/cache HF_HOME=/tmp/hub \
-    /opt/qeserve/bin/qeserve pull "$PULL" && rm -r /tmp/hub; }
 
 FROM build AS build-cpu
 # Serving never loads these: the C library beside onnxruntime's Python one, tools, tests, hub clients.
@@ -34,7 +29,7 @@ FROM build AS build-export
 RUN uv sync --frozen --no-dev --no-editable --extra train
 
 FROM ${PYTHON_IMAGE} AS runtime
-ENV PATH=/opt/qeserve/bin:$PATH QESERVE_CACHE=/opt/qeserve/cache QESERVE_HOST=0.0.0.0
+ENV PATH=/opt/qeserve/bin:$PATH QESERVE_HOST=0.0.0.0
 USER 10001:10001
 ENTRYPOINT ["qeserve"]
 

@@ -22,14 +22,14 @@ services:
   qeserve:
     <<: *server
     image: qeserve:cpu
-    build: { context: ., target: cpu, args: { PULL: "${QESERVE_PULL:-}" } }
+    build: { context: ., target: cpu }
     ports: ["127.0.0.1:8000:8000"]
 
   gpu:
     <<: *server
     profiles: [gpu]
     image: qeserve:gpu
-    build: { context: ., target: gpu, args: { PULL: "${QESERVE_PULL:-}" } }
+    build: { context: ., target: gpu }
     ports: ["127.0.0.1:8001:8000"]
     deploy:
       resources:

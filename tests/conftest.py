@@ -22,6 +22,6 @@ def toy_scorer(toy):
     return Scorer(toy)
 
 
-@pytest.fixture(scope="session")
-def default_scorer():
-    return Scorer()
+@pytest.fixture(scope="session", params=["accurate", "fast"])
+def shipped_scorer(request):
+    return Scorer(request.param)

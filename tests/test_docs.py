@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from qeserve.bundles.bundle import SHIPPED, read_manifest
 from running import Server, qeserve
 
 ROOT = Path(__file__).parents[1]
@@ -33,7 +34,9 @@ def test_curl_calls_give_their_output():
             answer = server.client.post(address.removeprefix("localhost:8000"), content=body).text
             (shape, values), (shown_shape, shown) = map(numbers_apart, (answer, output))
             assert shape == shown_shape
-            assert values == pytest.approx(shown, abs=1e-4)
+            # int8 rounds differently on another processor, by as much as the manifest allows.
+            tolerance = read_manifest(SHIPPED / shape["model"]["name"]).tolerance if values else 0
+            assert values == pytest.approx(shown, abs=tolerance)
 
 
 def test_the_readmes_file_example(tmp_path):

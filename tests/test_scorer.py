@@ -17,9 +17,9 @@ texts = st.text(max_size=60) | st.sampled_from(
 
 
 @given(st.lists(st.tuples(texts, texts), max_size=6))
-def test_a_result_is_well_formed_and_ignores_its_neighbours(default_scorer, pairs):
-    for pair, result in zip(pairs, default_scorer.score(pairs), strict=True):
-        [alone] = default_scorer.score([pair])
+def test_a_result_is_well_formed_and_ignores_its_neighbours(shipped_scorer, pairs):
+    for pair, result in zip(pairs, shipped_scorer.score(pairs), strict=True):
+        [alone] = shipped_scorer.score([pair])
         assert result.score == pytest.approx(alone.score, abs=1e-4)
         assert 0 <= result.score <= 1
         assert result.flags == alone.flags
@@ -80,17 +80,17 @@ def test_windows_read_all_of_a_long_text(toy_scorer):
     assert good.score < toy_scorer.score(pairs)[0].score - 0.05
 
 
-def test_normal_forms_score_alike(default_scorer):
+def test_normal_forms_score_alike(shipped_scorer):
     pair = ("Șoferul a oprit lângă pădure. 한국어 ज़रूर", "The chauffeur stopped at the café.")
     forms = [tuple(unicodedata.normalize(form, text) for text in pair) for form in ("NFC", "NFD")]
-    composed, decomposed = default_scorer.score(forms)
+    composed, decomposed = shipped_scorer.score(forms)
     assert composed.score == decomposed.score
 
 
 @pytest.mark.parametrize("special", ["[PAD]", "[UNK]", "<pad>", "[CLS]"])
-def test_special_tokens_are_ordinary_text(default_scorer, special):
+def test_special_tokens_are_ordinary_text(shipped_scorer, special):
     spaced = f"{special[0]} {special[1:-1]} {special[-1]}"
-    typed, apart = default_scorer.score([(f"a {special} b", "c"), (f"a {spaced} b", "c")])
+    typed, apart = shipped_scorer.score([(f"a {special} b", "c"), (f"a {spaced} b", "c")])
     assert typed.score == apart.score
     assert min(typed.source.attention) > 0
 

@@ -6,8 +6,7 @@ from statistics import median
 import onnx
 import pytest
 
-from qeserve import Scorer
-from qeserve.bundles.bundle import SHIPPED, Bundle, cache_folder
+from qeserve.bundles.bundle import SHIPPED, read_manifest
 
 PAIRS = [
     ("The bakery on the corner opens at dawn.", "Die Bäckerei an der Ecke öffnet im Morgengrauen."),
@@ -33,12 +32,9 @@ MatMul Max Min Mul Not ReduceMax ReduceSum Relu Reshape Shape Sigmoid Slice Soft
 Squeeze Sub Tanh Transpose Unsqueeze"""
 
 
-@pytest.fixture(scope="module", params=["fast", "accurate"])
-def scorer(request):
-    manifest = Bundle.read(SHIPPED / request.param, tables=False).manifest
-    if request.param == "accurate" and not cache_folder(manifest).exists():
-        pytest.skip("it needs `qeserve pull accurate`, which downloads 1.9 GB")
-    return Scorer(request.param)
+@pytest.fixture(scope="module")
+def scorer(shipped_scorer):
+    return shipped_scorer
 
 
 @pytest.fixture(scope="module")
@@ -105,10 +101,7 @@ def test_the_end_of_a_long_text_counts(score):
     assert max(others) < whole - 0.08
 
 
-def test_the_end_of_a_repetitive_text_counts(scorer, request):
-    if scorer.manifest.name == "accurate":
-        request.applymarker(pytest.mark.xfail(reason="a weakness that its card names", strict=True))
-
+def test_the_end_of_a_repetitive_text_counts(scorer):
     def side(pattern, numbers):
         return " ".join(pattern.format(n + 2) for n in numbers)
 
@@ -127,10 +120,11 @@ def test_the_wrong_word_has_the_highest_error_probability(scorer):
     assert max(zip(side.error_probability, side.tokens, strict=True))[1] == "potato"
 
 
-@pytest.mark.parametrize(("name", "size"), [("fast", 45e6), ("accurate", 12e6)])
+@pytest.mark.parametrize(("name", "size"), [("fast", 45e6), ("accurate", 100e6)])
 def test_a_bundle_is_small_and_knows_its_languages(name, size):
     assert sum(path.stat().st_size for path in (SHIPPED / name).iterdir()) <= size
-    languages = Bundle.read(SHIPPED / name, tables=False).manifest.languages.target
+    assert max(path.stat().st_size for path in (SHIPPED / name).iterdir()) <= 45e6
+    languages = read_manifest(SHIPPED / name).languages.target
     assert len(languages) >= 80
     assert {"en", "de", "zh", "ar", "no"} <= set(languages)
 

@@ -56,6 +56,20 @@ def test_a_file_that_was_bad_before_it_was_hashed_is_named(file):
         Scorer(Bundle.seal(good.manifest, good.files | {file: b"nonsense"}))
 
 
+def test_a_compressed_file_is_read_whole_or_named_as_damaged(tmp_path):
+    plain = toy_bundle()
+    packed = Bundle(plain.manifest.model_copy(update={"compressed": ["model.onnx"]}), plain.files)
+    packed.save(tmp_path)
+    packed.save(tmp_path, overwrite=True)
+    stored = tmp_path / "model.onnx.zst"
+    assert stored.stat().st_size < len(plain.files["model.onnx"])
+    assert Bundle.load(tmp_path).files == plain.files
+    assert Scorer(tmp_path).fingerprint == plain.manifest.fingerprint
+    stored.write_bytes(stored.read_bytes()[:-9])
+    with pytest.raises(BundleError, match=r"model\.onnx\.zst is damaged"):
+        Bundle.load(tmp_path)
+
+
 def test_the_fingerprint_follows_what_affects_a_score():
     changes = [{}, {"bias": 1}, {"length": 5}, {"window": 9}, {"scale": Scale(maximum=2)}]
     assert len({toy_bundle(**change).manifest.fingerprint for change in changes}) == len(changes)

@@ -3,21 +3,21 @@
 import hashlib
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import orjson
-from platformdirs import user_cache_path
 from pydantic import ValidationError
 
 from qeserve.bundles.manifest import FORMAT_VERSION, Manifest
 from qeserve.errors import BundleError, InputError
+from qeserve.zstandard import zstd
 
-DEFAULT_MODEL = "fast"
+DEFAULT_MODEL = "accurate"
 MANIFEST_FILE = "manifest.json"
-# A bundle that has this file may be shipped without its tables.
-BASE_FILE = "base.json"
 
 _PACKAGE = Path(__file__).parents[1]
 # The shipped bundles are inside the package in a wheel, and at the top of a checkout.
@@ -42,43 +42,8 @@ class Bundle:
     def load(cls, model: str | os.PathLike[str]) -> Self:
         """Read the shipped bundle of this name, or the bundle in this folder."""
         folder = find(model)
-        if not (folder / BASE_FILE).exists():
-            return cls.read(folder)
-        kit = cls.read(folder, tables=False)
-        if any((folder / table).exists() for table in kit.manifest.tables):
-            return cls.read(folder)
-        cached = cache_folder(kit.manifest)
-        if not cached.exists():
-            raise BundleError(
-                f"the base weights of {kit.manifest.name} are not in {cached.parent}: "
-                f"run `qeserve pull {os.fspath(model)}` once"
-            )
-        # The name, the languages and the card may be newer than the cache's.
-        return cls(kit.manifest, cls.read(cached).files | kit.files)
-
-    @classmethod
-    def read(cls, folder: Path, *, tables: bool = True) -> Self:
-        """Without its tables, a bundle is what `qeserve pull` starts from."""
-        try:
-            manifest = _parse((folder / MANIFEST_FILE).read_bytes())
-            names = [name for name in manifest.files if tables or name not in manifest.tables]
-            bundle = cls(manifest, {name: (folder / name).read_bytes() for name in names})
-            bundle.check()
-        except OSError as error:
-            reason = f"cannot read {Path(error.filename).name}: {error.strerror}"
-            raise BundleError(f"bundle {folder}: {reason}") from None
-        except BundleError as error:
-            raise BundleError(f"bundle {folder}: {error}") from None
-        return bundle
-
-    def check(self) -> None:
-        for name, content in self.files.items():
-            if hashlib.sha256(content).hexdigest() != self.manifest.files[name]:
-                raise BundleError(f"{name} is damaged: its SHA-256 is not the manifest's")
-
-    def without_tables(self) -> "Bundle":
-        kept = self.files.keys() - set(self.manifest.tables)
-        return Bundle(self.manifest, {name: self.files[name] for name in kept})
+        manifest = read_manifest(folder)
+        return cls(manifest, {name: _read(folder, manifest, name) for name in manifest.files})
 
     def save(self, folder: Path, *, overwrite: bool = False) -> None:
         """Write the folder whole or not at all."""
@@ -90,14 +55,47 @@ class Bundle:
             staged = Path(scratch, "new")
             staged.mkdir()
             for name, content in {**self.files, MANIFEST_FILE: manifest}.items():
-                (staged / name).write_bytes(content)
+                stored = zstd.compress(content) if name in self.manifest.compressed else content
+                (staged / self.manifest.stored_name(name)).write_bytes(stored)
             if folder.exists():
                 folder.rename(Path(scratch, "old"))
             staged.rename(folder)
 
 
 def read_manifest(folder: Path) -> Manifest:
-    return Bundle.read(folder, tables=False).manifest
+    with _named(folder):
+        return _parse((folder / MANIFEST_FILE).read_bytes())
+
+
+def check_files(folder: Path, manifest: Manifest) -> None:
+    """Refuse a damaged bundle, with only one of its files in memory at a time."""
+    for name in manifest.files:
+        _read(folder, manifest, name)
+
+
+def _read(folder: Path, manifest: Manifest, name: str) -> bytes:
+    path = folder / manifest.stored_name(name)
+    with _named(folder):
+        content = path.read_bytes()
+        try:
+            content = zstd.decompress(content) if name in manifest.compressed else content
+        except zstd.ZstdError:
+            raise BundleError(f"{path.name} is damaged: it cannot be unpacked") from None
+        if hashlib.sha256(content).hexdigest() != manifest.files[name]:
+            raise BundleError(f"{path.name} is damaged: its SHA-256 is not the manifest's")
+    return content
+
+
+@contextmanager
+def _named(folder: Path) -> Iterator[None]:
+    """Any failure to read the bundle becomes a `BundleError` that names it."""
+    try:
+        yield
+    except OSError as error:
+        reason = f"cannot read {Path(error.filename).name}: {error.strerror}"
+        raise BundleError(f"bundle {folder}: {reason}") from None
+    except BundleError as error:
+        raise BundleError(f"bundle {folder}: {error}") from None
 
 
 def check_destination(folder: Path, *, overwrite: bool) -> None:
@@ -108,15 +106,10 @@ def check_destination(folder: Path, *, overwrite: bool) -> None:
         raise InputError(f"{folder} exists and is not a bundle: choose another folder")
     if not overwrite:
         raise InputError(f"{folder} already holds a bundle: pass --overwrite to replace it")
-    own = {MANIFEST_FILE, *_parse((folder / MANIFEST_FILE).read_bytes()).files}
+    manifest = _parse((folder / MANIFEST_FILE).read_bytes())
+    own = {MANIFEST_FILE, *map(manifest.stored_name, manifest.files)}
     if others := {path.name for path in folder.iterdir()} - own:
         raise InputError(f"{folder} holds {min(others)}, which is no part of its bundle: move it")
-
-
-def cache_folder(manifest: Manifest) -> Path:
-    """Where `qeserve pull` puts this model. Each version of a model has a folder of its own."""
-    root = os.environ.get("QESERVE_CACHE") or user_cache_path("qeserve")
-    return Path(root).expanduser().resolve() / manifest.fingerprint
 
 
 def find(model: str | os.PathLike[str]) -> Path:

@@ -112,16 +112,6 @@ class SpanThresholds(Record):
     major: float = 0.75
 
 
-class Base(Record):
-    """The public weights that a bundle's tables are made from: the contents of base.json."""
-
-    repository: str
-    revision: str
-    file: FileName = "model.safetensors"
-    size: int
-    sha256: str
-
-
 class Manifest(Record):
     format_version: int = FORMAT_VERSION
     name: str = Field(min_length=1)
@@ -150,6 +140,8 @@ class Manifest(Record):
     cost: int = Field(default=1, ge=1)
     # Files that hold the graph's frozen tables, as ONNX external data.
     tables: list[FileName] = []
+    # Files that are stored in Zstandard's format. Their hashes are of what they unpack to.
+    compressed: list[FileName] = []
     files: dict[FileName, str] = {}
     references: list[Reference] = []
 
@@ -172,6 +164,9 @@ class Manifest(Record):
     def scoring_files(self) -> set[str]:
         graphs = {GRAPH_FILE, self.graph_file(in_floats=True)}
         return {*graphs, self.source.vocabulary, self.translation.vocabulary, *self.tables}
+
+    def stored_name(self, name: str) -> str:
+        return f"{name}.zst" if name in self.compressed else name
 
     def graph_file(self, *, in_floats: bool) -> str:
         return FLOAT_GRAPH_FILE if in_floats and self.precision == "int8" else GRAPH_FILE

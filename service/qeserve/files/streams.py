@@ -19,11 +19,7 @@ import chardet
 
 from qeserve.errors import InputError
 from qeserve.terminal import say
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from qeserve.zstandard import zstd
 
 STDIN = Path("-")
 LONGEST_LINE = 2**20

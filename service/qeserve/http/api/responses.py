@@ -66,7 +66,7 @@ class Result(TypedDict):
 
 
 class ModelName(TypedDict):
-    name: Annotated[str, Field(examples=["fast"])]
+    name: Annotated[str, Field(examples=["accurate"])]
     fingerprint: Annotated[str, Field(description="Changes whenever a score could.")]
 
 

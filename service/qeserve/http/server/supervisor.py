@@ -20,7 +20,7 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
-from qeserve.bundles.bundle import Bundle, find, read_manifest
+from qeserve.bundles.bundle import Bundle, check_files, find, read_manifest
 from qeserve.errors import InputError, QeserveError
 from qeserve.http.server.idle_cores import IdleCores
 from qeserve.http.server.logs import LibraryHandler, log
@@ -221,12 +221,13 @@ class _Supervisor:
     def _read_again(self, index: int) -> Bundle:
         current, model = self._bundles[index], self._settings.model[index]
         try:
-            # Reading unchanged weights would cost time and memory for nothing.
-            unchanged = read_manifest(find(model)) == current.manifest
-            return current if unchanged else Bundle.load(model)
+            if read_manifest(folder := find(model)) != current.manifest:
+                return Bundle.load(model)
+            # A second copy of unchanged weights would cost memory for nothing.
+            check_files(folder, current.manifest)
         except QeserveError as error:
             log("reload_failed", "error", reason=str(error))
-            return current
+        return current
 
     def _offer(self, worker: _Worker) -> None:
         if self._offered:
