@@ -75,7 +75,9 @@ def train(
         origin = f"Fine-tuned from `{base.manifest.name}`, whose card credits its data and weights."
     schedule = Schedule(epochs or 8, seed, rate=1e-3 if parent else 2e-3)
     if start.manifest.length_step:  # a transformer, which learns in few, slow steps
-        schedule = Schedule(epochs or 3, seed, rate=5e-4, batch_size=16, averaged_steps=50)
+        # An epoch moves it too little to show that learning is over, so it runs all of them.
+        count = epochs or 3
+        schedule = Schedule(count, seed, 5e-4, batch_size=16, averaged_steps=50, patience=count)
     checkpoint = out.resolve().with_name(f"{name}.checkpoint.npz")
     bundle = runs.run(start, training, dev, schedule, checkpoint, origin)
     bundle.save(out, overwrite=overwrite)
