@@ -128,6 +128,8 @@ def test_a_killed_worker_is_replaced_and_metrics_sum_over_workers(toy):
             paused.suspend()
             assert score_on_a_new_connection().is_success
             paused.resume()
+        # A worker logs a request after it has answered.
+        wait_for(lambda: len(server.events("request")) >= 2)
         first.kill()
         wait_for(lambda: server.events("worker_ready"))
         second.suspend()
