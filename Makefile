@@ -12,7 +12,7 @@ test: $(UV)
 	$(RUN) --all-extras ruff check
 	$(RUN) --all-extras ruff format --check
 	$(RUN) --all-extras mypy
-	$(RUN) --all-extras pytest $(ARGS)
+	$(RUN) --all-extras pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 $(UV):
 	$(PYTHON) -m venv .tools
