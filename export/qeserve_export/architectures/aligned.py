@@ -61,8 +61,11 @@ class PieceTable(layers.Layer):
             name="table", shape=(pieces, width), dtype="uint8", initializer="zeros", trainable=False
         )
 
+    def rows(self, ids: Tensor) -> Tensor:
+        return tf.gather(self.table.value, ids)
+
     def call(self, ids: Tensor) -> tuple[Tensor, Tensor]:
-        packed = tf.cast(tf.gather(self.table.value, ids), tf.float32)  # (batch, pieces, width)
+        packed = tf.cast(self.rows(ids), tf.float32)  # (batch, pieces, width)
         high = tf.floor(packed * (1 / 16))
         sizes = [self.meaning_bytes, self.width - self.meaning_bytes] * 2
         parts = tf.split(tf.concat([high, packed - high * 16], 2) - 7.5, sizes, 2)

@@ -15,15 +15,15 @@ from qeserve.bundles.manifest import FLOAT_GRAPH_FILE, GRAPH_FILE
 from qeserve.errors import InputError
 from qeserve.runtime.graph import INPUTS
 from qeserve.text.pieces import Floats, Ids
-from qeserve_export.architectures.aligned import AUXILIARY_OUTPUTS
+from qeserve_export.architectures.aligned import AUXILIARY_OUTPUTS, PieceTable
 from qeserve_export.architectures.transformer import Tensor, Transformer
 from qeserve_export.keras_internals import nested_layers
 from qeserve_export.onnx import fusion, quantisation
 from qeserve_export.onnx.tables import Tables
 
 OPSET = 17
-# Rows of the zero matrix that replaces an embedding while tracing. TensorFlow would inline a tensor
-# of up to 128 numbers as a constant, and the real embedding could then not be put back.
+# Rows of the zero matrix that replaces a table while tracing. TensorFlow would inline a tensor of
+# up to 128 numbers as a constant, and the real table could then not be put back.
 _BLANK_ROWS = 256
 
 
@@ -64,25 +64,31 @@ def graph_files(model: keras.Model, *, int8: bool = False) -> dict[str, bytes]:
 
 def convert(model: keras.Model, *, fuse: bool = True) -> onnx.ModelProto:
     """`fuse=False` is tf2onnx's stock conversion, which the benchmarks compare against."""
-    # tf2onnx holds about forty copies of each constant in memory, so embeddings are traced as small
-    # zero matrices, and the real ones are put back afterwards.
-    blanks = {
-        x: tf.zeros((_BLANK_ROWS, x.output_dim), x.variable_dtype)
-        for x in nested_layers(model)
-        if type(x) is keras.layers.Embedding
-    }
+    # tf2onnx holds dozens of copies of each constant in memory, so embeddings and piece tables are
+    # traced as small zero matrices, and the real ones are put back afterwards.
+    layers = nested_layers(model)
+    embeddings = {x: x.embeddings for x in layers if type(x) is keras.layers.Embedding}
+    piece_tables = {x: x.table for x in layers if isinstance(x, PieceTable)}
+    tables = embeddings | piece_tables
+    blanks = {x: tf.zeros((_BLANK_ROWS, t.shape[1]), t.dtype) for x, t in tables.items()}
+
+    def look_up(layer: keras.layers.Layer, ids: Tensor) -> Tensor:
+        return tf.gather(blanks[layer], tf.cast(ids, tf.int32))
 
     def embed(layer: keras.layers.Embedding, ids: Tensor, **_: Any) -> Tensor:
-        return tf.cast(tf.gather(blanks[layer], tf.cast(ids, tf.int32)), layer.compute_dtype)
+        return tf.cast(look_up(layer, ids), layer.compute_dtype)
 
     function = trace(model)
     if fuse:
-        with fusion.replaced_calls(blanks, embed):
+        with (
+            fusion.replaced_calls(embeddings, embed),
+            fusion.replaced_calls(piece_tables, look_up, "rows"),
+        ):
             _trace_fused(model, function)
     graph = _to_onnx(function)
-    embeddings = {id(blank): layer.embeddings for layer, blank in blanks.items()}
+    real = {id(blank): tables[layer] for layer, blank in blanks.items()}
     for name, captured in _take_captures(graph, function):
-        table: Tensor = embeddings.get(id(captured), captured)
+        table: Tensor = real.get(id(captured), captured)
         values = table.numpy()
         graph.graph.initializer.append(onnx.numpy_helper.from_array(values, name))
     return graph
